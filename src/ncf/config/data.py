@@ -2,12 +2,33 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, StrictInt
 
 from ncf.config.base import Count, Section
 
 Feedback = Literal["implicit", "rating", "label"]
-Column = str | int | None
+Column = str | StrictInt | None  # strict, or `false` would pass for position 0
+
+SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " ", "pipe": "|"}
+
+
+def _text_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError("should be an encoding that Python knows, such as utf-8, cp1252 or utf-16") from None
+    return name
+
+
+def _separator(name: str) -> str:
+    separator = SEPARATOR_NAMES.get(name, name)
+    if not separator or any(character.isalnum() or character in '"\r\n' for character in separator):
+        raise ValueError("should be tab, comma, semicolon, space, pipe, or the separator itself")
+    return separator
+
+
+Encoding = Annotated[str, AfterValidator(_text_encoding)]
+Separator = Annotated[str, AfterValidator(_separator)]
 
 
 class Source(Section):
@@ -41,8 +62,19 @@ class FileSettings(Source):
     path: str | None = None
     user: Column = None
     item: Column = None
-    time: Column = None
+    time: Column = None  # "none" does without times
     rating: Column = None
+    day_first: bool | None = None
+    time_format: str | None = None
+    encoding: Encoding = "utf-8"
+    separator: Separator | None = None
+    quotes: bool = True
+    header: bool | None = None
+    sheet: str | int | None = None
+    titles: str | None = None
+    titles_item: Column = None
+    titles_title: Column = None
+    titles_encoding: Encoding | None = None
 
 
 DataSettings = Annotated[

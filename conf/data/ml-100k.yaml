@@ -1,0 +1,8 @@
+# MovieLens 100K from GroupLens, with titles. Downloaded unless it is in NCF_DATA_DIR/ml-100k.
+source: grouplens
+name: ml-100k
+
+feedback: implicit        # implicit: every row is a positive; rating: predict it; label: given 0/1 labels
+min_rating: null          # drop rows rated lower
+min_user_interactions: 1  # drop users with fewer
+min_item_interactions: 1  # drop items with fewer

@@ -1,0 +1,6 @@
+# MovieLens 20M from GroupLens, with titles. Downloaded unless it is in NCF_DATA_DIR/ml-20m.
+defaults:
+  - ml-100k
+  - _self_
+
+name: ml-20m

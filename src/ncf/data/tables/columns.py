@@ -1,0 +1,102 @@
+"""Which column holds the users, the items, the times and the ratings."""
+
+import re
+from collections.abc import Mapping
+
+from ncf.data.tables.names import candidates, plain
+from ncf.data.tables.table import Table
+from ncf.errors import NcfError
+
+Choice = str | int | None
+
+DATE = re.compile(
+    r"\d{1,4}[./-]\d{1,2}[./-]\d{2,4}\b.*|\d{4}[./-]\d\d?[./-]\d.*|.*\b[A-Za-z]{3,9}\b.*\d{4}.*\d:\d\d.*"
+)
+WORDY_DATE = re.compile(r"(\d\d?[ -][A-Za-z]{3,9}[ -]|[A-Za-z]{3,9} \d\d?, )\d{4}\b.*")
+UNIX_TIME = re.compile(r"([5-9]\d{8}|[12]\d{9})(\d{3}){0,3}(\.\d+)?")  # 1985 to 2065, seconds to nanoseconds
+NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+
+
+def find_columns(table: Table, chosen: Mapping[str, Choice]) -> dict[str, int]:
+    """The position of each role in `chosen`: where the user put it, or else where the table shows it.
+
+    The time is left out when there is none.
+    """
+    found: dict[str, int] = {}
+    for role, choice in chosen.items():
+        if choice is not None:
+            found[role] = locate(table, choice, f"data.{role}")
+    for role in [role for role in chosen if role not in found]:
+        taken = set(found.values())
+        options = candidates(role, table.names, taken) if table.names else _by_content(table, role, taken)
+        if role == "time" and not options:
+            continue
+        found[role] = only(table, options, role, f"data.{role}")
+    for role, position in found.items():
+        if (first := next(other for other in found if found[other] == position)) != role:
+            raise NcfError(
+                f"data.{first} and data.{role} are both {table.describe(position)}. {listing(table)}"
+            )
+    return {role: found[role] for role in chosen if role in found}
+
+
+def locate(table: Table, choice: str | int, key: str) -> int:
+    """The position of the column that the user gave by its name or its position."""
+    if isinstance(choice, int) and 0 <= choice < table.width:
+        return choice
+    text, names = str(choice), table.names or []
+    exact = [at for at, name in enumerate(names) if name == text]
+    found = exact or [at for at, name in enumerate(names) if plain(name) == plain(text) != ""]
+    if len(found) > 1:
+        raise NcfError(
+            f"{table.label} has several columns named {text!r}. Set {key} to a position. {listing(table)}"
+        )
+    if found:
+        return found[0]
+    if text.isdecimal() and int(text) < table.width:
+        return int(text)
+    raise NcfError(f"{table.label} has no column {choice!r} for {key}. {listing(table)}")
+
+
+def only(table: Table, options: list[int], role: str, key: str) -> int:
+    if len(options) == 1:
+        return options[0]
+    doubt = f"It could be {' or '.join(map(table.describe, options))}. " if options else ""
+    way_out = ", or to none" if role == "time" else ""
+    raise NcfError(
+        f"Cannot tell which column of {table.label} holds the {role}. {doubt}"
+        f"Set {key} to its name or position{way_out}. {listing(table)}"
+    )
+
+
+def listing(table: Table) -> str:
+    cells = table.names if table.names is not None else next(iter(table.sample), [])
+    shown = ", ".join(f"{position}: {cell[:40]!r}" for position, cell in enumerate(cells[:40]))
+    if table.names is None:
+        return f"No header was found (data.header). The first row is {shown}."
+    return f"The columns are {shown}."
+
+
+def look_like_times(table: Table) -> list[int]:
+    """The columns whose first values are dates or Unix times."""
+    return [at for at in range(table.width) if _mostly(table, at, DATE, WORDY_DATE, UNIX_TIME)]
+
+
+def _by_content(table: Table, role: str, taken: set[int]) -> list[int]:
+    """Without a header, the user and the item come first, and the rest is told by its values."""
+    free = [at for at in range(table.width) if at not in taken and any(row[at] for row in table.sample)]
+    times = [at for at in look_like_times(table) if at in free]
+    if role == "time":
+        return times
+    if role == "rating":
+        return [at for at in free if at not in times and _mostly(table, at, NUMBER)]
+    # Long ids look like Unix times, and pass as ids where no other column is left to hold them.
+    needed = 2 if role == "user" and not taken else 1
+    doubtful = bool(free) and free[0] in times and len(free) > needed and free[-1] not in times
+    return [] if doubtful or (free and _mostly(table, free[0], DATE, WORDY_DATE)) else free[:1]
+
+
+def _mostly(table: Table, position: int, *patterns: re.Pattern[str]) -> bool:
+    """A stray bad value must not hide a column: it is reported when the column is parsed."""
+    cells = [row[position] for row in table.sample if row[position]]
+    return 2 * sum(any(pattern.fullmatch(cell) for pattern in patterns) for cell in cells) > len(cells)

@@ -1,0 +1,60 @@
+"""The names that people give to columns."""
+
+import re
+from itertools import product
+
+KEYS = "id key code no nr num number idx index uuid"
+
+
+def plain(name: str) -> str:
+    """A name without its case and punctuation: `User ID`, `user-id` and `userId` are one name."""
+    # RecBole writes a column's type after its name.
+    return re.sub(r":(token|float)$|[\W_]", "", name.strip().casefold())
+
+
+def _joined(*parts: str) -> set[str]:
+    return {"".join(words) for words in product(*(part.split() for part in parts))}
+
+
+def _id_names(nouns: str, keys: str, labels: str) -> list[set[str]]:
+    return [
+        _joined(nouns, KEYS) | _joined("id", nouns) | _joined(keys),
+        _joined(nouns) | _joined(nouns, "s"),
+        _joined(nouns, "name title description") | _joined(labels),
+    ]
+
+
+USERS = "user customer cust client member visitor buyer shopper reader listener viewer player reviewer"
+ITEMS = "item product movie film book song track artist article game anime recipe video business stock"
+EVENTS = "order invoice purchase transaction event review rating sale visit view click interaction unix"
+PARTICIPLES = "created ordered purchased rated reviewed viewed watched played clicked"
+
+# For each role, sets of plain names from the surest down: beside product_id, product_name is not the item.
+# A date of birth or of release says nothing on the order of interactions, so not every date is listed.
+NAMES: dict[str, list[set[str]]] = {
+    "user": _id_names(USERS, "uid", "email login"),
+    "item": _id_names(ITEMS, "iid sku asin isbn", "title"),
+    "time": [
+        _joined("timestamp datetime ts unixreviewtime timestampms") | _joined(EVENTS, "timestamp datetime"),
+        _joined("time date") | _joined(EVENTS, "time date") | _joined(PARTICIPLES, "at on"),
+    ],
+    "rating": [
+        _joined("rating ratings label") | _joined("user book movie star review", "rating"),
+        _joined("score stars overall liked clicked"),
+        _joined("weight plays playcount count quantity"),
+    ],
+    "title": [
+        _joined("title") | _joined(ITEMS, "title"),
+        _joined("name") | _joined(ITEMS, "name"),
+        _joined("description") | _joined(ITEMS, "description"),
+    ],
+}
+KNOWN = {name for tiers in NAMES.values() for tier in tiers for name in tier} | {"id"}
+
+
+def candidates(role: str, names: list[str], taken: set[int]) -> list[int]:
+    """The positions of the names that suit `role` best."""
+    for tier in NAMES[role]:
+        if found := [at for at, name in enumerate(names) if at not in taken and plain(name) in tier]:
+            return found
+    return []
