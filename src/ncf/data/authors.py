@@ -17,7 +17,7 @@ from ncf.data.tables.interactions import read_log
 from ncf.data.tables.names import KNOWN, plain
 from ncf.data.tables.numbers import needs_values
 from ncf.data.tables.streams import Options, open_text
-from ncf.data.tables.table import Column
+from ncf.data.tables.table import Column, counted
 from ncf.data.tables.text import TextTable
 from ncf.errors import NcfError
 from ncf.files import data_dir
@@ -70,6 +70,8 @@ def read_split(settings: SplitSettings) -> tuple[Log, GivenTest]:
         [Coded(train.user_ids, train.users), Coded(test.user_ids, test.users)]
     )
     log = Log(user_ids, item_ids, users, items, train.times, train.values, notes=train.notes + test.notes)
+    if strangers := len(item_ids) - len(train.item_ids.union(test.item_ids, sort=False)):
+        log.notes.append(f"The negatives name {counted(strangers, 'item')} in neither of the other files.")
     return log, GivenTest(test_users, test_items, test.values, negatives[0] if negatives else None)
 
 
@@ -132,8 +134,8 @@ def _read_negatives(path: Path, test: Log) -> Coded:
         for number, line in enumerate(stream, 1):
             if not (line := line.strip()):
                 continue
-            pair, _, items = (line if "\t" in line else _with_tabs(line)).partition("\t")
-            row = row_of.get(pair.replace(" ", "").strip('"'))
+            pair, _, items = (line if "\t" in line else _with_tabs(line)).replace('"', "").partition("\t")
+            row = row_of.get(pair.replace(" ", ""))
             if row is None or lists[row] is not None:
                 fault = "is not a (user,item) pair of the test file" if row is None else "is there twice"
                 raise NcfError(f"{path}, line {number}: {pair[:60]!r} {fault}. {NEGATIVES_MEND}")

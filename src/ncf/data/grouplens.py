@@ -76,8 +76,7 @@ def read_grouplens(settings: GroupLensSettings) -> Log:
     ratings = TextTable(folder / layout.ratings, options)
     log = read_log(ratings, _positions(ratings, needs_values(settings)), settings)
     if (folder / layout.titles).exists():
-        titles = read_titles(TextTable(folder / layout.titles, options), 0, 1)
-        log.titles = titles[titles.index.isin(log.item_ids)]
+        log.titles = read_titles(TextTable(folder / layout.titles, options), 0, 1, log.item_ids)
     else:
         log.notes.append(f"There are no titles: {folder / layout.titles} is missing.")
     return log

@@ -3,17 +3,16 @@
 import re
 from collections.abc import Mapping
 
-from ncf.data.tables.names import candidates, plain
+from ncf.data.tables.names import KNOWN, candidates, plain
 from ncf.data.tables.table import Table
 from ncf.errors import NcfError
 
 Choice = str | int | None
 
-DATE = re.compile(
-    r"\d{1,4}[./-]\d{1,2}[./-]\d{2,4}\b.*|\d{4}[./-]\d\d?[./-]\d.*|.*\b[A-Za-z]{3,9}\b.*\d{4}.*\d:\d\d.*"
-)
-WORDY_DATE = re.compile(r"(\d\d?[ -][A-Za-z]{3,9}[ -]|[A-Za-z]{3,9} \d\d?, )\d{4}\b.*")
-UNIX_TIME = re.compile(r"([5-9]\d{8}|[12]\d{9})(\d{3}){0,3}(\.\d+)?")  # 1985 to 2065, seconds to nanoseconds
+DATE = re.compile(r"(\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-](\d\d){1,2})([ T,].*)?")
+WORDY_DATE = re.compile(r"([A-Za-z]+, )?(\d\d?[ -][A-Za-z]{3,9}[ -]|[A-Za-z]{3,9} \d\d?, )\d{4}\b.*")
+# 1985 to 2065, in seconds to nanoseconds, with or without marks between the thousands.
+UNIX_TIME = re.compile(r"([5-9]\d\d|[12][,.\s]?\d{3})([,.\s]?\d{3}){2,5}(\.\d+)?")
 NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
 
@@ -74,7 +73,10 @@ def listing(table: Table) -> str:
     shown = ", ".join(f"{position}: {cell[:40]!r}" for position, cell in enumerate(cells[:40]))
     if table.names is None:
         return f"No header was found (data.header). The first row is {shown}."
-    return f"The columns are {shown}."
+    doubt = (
+        "" if sum(plain(name) in KNOWN for name in cells) > 1 else " If that is data, set data.header=false."
+    )
+    return f"The columns are {shown}.{doubt}"
 
 
 def look_like_times(table: Table) -> list[int]:

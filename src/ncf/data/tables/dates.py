@@ -4,6 +4,8 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
 from ncf.data.tables.ids import Coded
@@ -11,9 +13,12 @@ from ncf.data.tables.table import Column
 from ncf.errors import NcfError
 
 NOT_A_DATE = np.iinfo(np.int64).min
-MEND = "Mend it, give its spelling as data.time_format, or set data.time=none to do without times."
+MEND = "Mend it. With data=file, data.time_format gives the spelling, and data.time=none ignores times."
 
-YEAR_LAST = r"(^|\s)(\d\d?)[./ -] ?(\d\d?)[./ -] ?(\d{4}|\d\d)($|[\s,T])"
+YEAR_LAST = (
+    r"(?s)^(?P<before>|.*?\s)(?P<first>\d\d?)[./ -] ?(?P<second>\d\d?)[./ -] ?(?P<year>\d{4}|\d\d)"
+    r"(?P<after>|[\s,T].*)$"
+)
 # pandas completes "10:30" and "May 5" from the calendar of the day, and takes "now" for a date.
 HAS_YEAR = r"(?:^|[^\d:+])\d{4}|\d[ -]?[A-Za-z]{3,9}[ -]?\d\d(?:\s|$)"
 
@@ -29,22 +34,24 @@ def parse_dates(coded: Coded, column: Column, day_first: bool | None, time_forma
         except ValueError as error:
             raise NcfError(f"data.time_format={time_format} is not a strptime format: {error}.") from error
 
-    if texts.str.count(YEAR_LAST).to_numpy().any():
-        texts = _year_first(coded, column, day_first)
+    texts = _year_first(coded, column, day_first)
     # dateutil reads GMT+1 the POSIX way, as an hour behind.
     texts = texts.str.replace(r"(?:GMT|UTC)([+-]\d)", r"\1", regex=True)
     times = np.full(len(texts), NOT_A_DATE)
     dated = np.asarray(texts.str.contains(HAS_YEAR))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # what pandas doubts comes back as not a date
-        guess = guess_datetime_format(texts[0])
-        if guess and "%m" in guess and guess.find("%d") < guess.find("%m"):
-            guess = None  # by now the month comes before the day
         # From the quickest to the most lenient.
-        for spelling in filter(None, ("ISO8601", guess, "mixed")):
+        for spelling in ("ISO8601", *_likely_formats(texts), "mixed"):
             left = dated & (times == NOT_A_DATE)
             times[left] = _parse(texts[left], spelling)
     return times
+
+
+def _likely_formats(texts: pd.Index) -> list[str]:
+    """The formats of the first dates, less any with the day before the month: those were rewritten."""
+    guesses = dict.fromkeys(guess_datetime_format(text) for text in texts[:20])
+    return [guess for guess in guesses if guess and not 0 <= guess.find("%d") < guess.find("%m")]
 
 
 def _parse(texts: pd.Index, spelling: str) -> np.ndarray:
@@ -54,25 +61,29 @@ def _parse(texts: pd.Index, spelling: str) -> np.ndarray:
 
 def _year_first(coded: Coded, column: Column, day_first: bool | None) -> pd.Index:
     """Rewrite 31/01/2024 or 1/31/24 as 2024-01-31, reading the whole column in one way."""
-    texts = coded.texts
+    texts = pa.array(coded.texts, pa.string())
+    parts = pc.extract_regex(texts, YEAR_LAST)
+    if parts.null_count == len(parts):
+        return coded.texts
+    before, first, second, year, after = parts.flatten()
+    firsts, seconds, years = (
+        part.cast(pa.int32()).fill_null(-1).to_numpy() for part in (first, second, year)
+    )
     if day_first is None:
-        day_first = _is_day_first(coded, column)
-    order = r"\3-\2" if day_first else r"\2-\3"
-    texts = texts.str.replace(YEAR_LAST, rf"\1<\4>-{order}\5", regex=True)
-    # Two-digit years turn at 69, as in strptime.
-    texts = texts.str.replace(r"<(69|[7-9]\d)>", r"<19\1>", regex=True).str.replace(
-        r"<(\d\d)>", r"<20\1>", regex=True
-    )
+        day_first = _is_day_first(firsts, seconds, years, coded, column)
+    day, month, months = (first, second, seconds) if day_first else (second, first, firsts)
+
+    years = years + np.select([years < 69, years < 100], [2000, 1900])  # as strptime does
+    date = pc.binary_join_element_wise(pa.array(years).cast(pa.string()), month, day, "-")
+    rewritten = pc.coalesce(pc.binary_join_element_wise(before, date, after, ""), texts)
     # A month above 12 is emptied, or pandas would quietly swap it with the day.
-    texts = texts.where(~np.asarray(texts.str.contains(r">-(?:1[3-9]|[2-9]\d)-")), "")
-    return texts.str.replace(r"<(\d{4})>", r"\1", regex=True)
+    return pd.Index(pc.if_else(months > 12, "", rewritten).to_pandas(), dtype="str")
 
 
-def _is_day_first(coded: Coded, column: Column) -> bool:
-    dated = np.asarray(coded.texts.str.count(YEAR_LAST)) > 0
-    first, second, year = (
-        np.where(dated, _group(coded.texts.where(dated, "1/1/2000"), group), 0) for group in (2, 3, 4)
-    )
+def _is_day_first(
+    first: np.ndarray, second: np.ndarray, year: np.ndarray, coded: Coded, column: Column
+) -> bool:
+    """Judge by the three numbers of each distinct date, which are -1 where it is spelt otherwise."""
 
     def row_of(found: np.ndarray) -> int:
         return int(coded.spread(found, empty=False).argmax())
@@ -86,12 +97,8 @@ def _is_day_first(coded: Coded, column: Column) -> bool:
         return False
     if not days_first.any():
         complaint = "could have the day or the month first, and no other row settles it"
-        raise column.fault(row_of(dated), complaint, "Set data.day_first=true or data.day_first=false.")
+        raise column.fault(row_of(year >= 0), complaint, "Set data.day_first=true or data.day_first=false.")
     if year.max() <= 31:
         mend = "Set data.day_first=true, or give its spelling, such as data.time_format=%y-%m-%d."
-        raise column.fault(row_of(dated), "could have the day or the year first", mend)
+        raise column.fault(row_of(year >= 0), "could have the day or the year first", mend)
     return True
-
-
-def _group(texts: pd.Index, group: int) -> np.ndarray:
-    return texts.str.replace(rf"(?s)^.*?{YEAR_LAST}.*$", rf"\{group}", regex=True).astype(int).to_numpy()

@@ -61,7 +61,8 @@ class Dialect:
             return False
         end = rf"\x{ord(self.delimiter):02x}\n"
         field = rf'"(?:[^"\n]|"")*"| *(?:[^" {end}][^{end}]*)?'
-        return bool(pc.match_substring_regex(pa.scalar(text), rf"\A(?:(?:{field})[{end}])*\z").as_py())
+        lines = pa.scalar(text.encode(), pa.binary())
+        return bool(pc.match_substring_regex(lines, rf"\A(?:(?:{field})[{end}])*\z").as_py())
 
 
 def find_dialect(lines: list[str], options: Options) -> Dialect:

@@ -52,8 +52,12 @@ def named_row(rows: list[list[str]], options: Options) -> int | None:
     best, best_score = None, (0, 0)
     for index, row in enumerate(rows[:TITLE_ROWS]):
         known = sum(name in KNOWN or name in given for name in {plain(cell) for cell in row if cell})
-        # One such word can be an id or part of a title, unless it tops the table and has no figure beside it.
-        enough = known > 1 or (known == 1 and index == first and not _has_figure(row))
+        # Words such as "book" are also values, so a header needs more evidence than one of them.
+        figures = sum(bool(FIGURE.fullmatch(cell)) for cell in row)
+        if index == first:
+            enough = known > 1 or (known == 1 and not figures and not _recurs(row, rows[index + 1 :]))
+        else:
+            enough = known > max(figures, 1)
         if enough and (score := (known, _filled(row))) > best_score:
             best, best_score = index, score
     return best
@@ -79,6 +83,10 @@ def _first_full_row(rows: list[list[str]]) -> int:
     width = usual_width(rows)
     full = (index for index, row in enumerate(rows) if len(row) >= width and _filled(row) > 1)
     return next(full, 0)
+
+
+def _recurs(row: list[str], below: list[list[str]]) -> bool:
+    return any(cell and cell == other for later in below for cell, other in zip(row, later, strict=False))
 
 
 def _filled(row: list[str]) -> int:

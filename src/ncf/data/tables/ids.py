@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from ncf.data.tables.table import Column
 from ncf.data.tables.typed import cell_text
-from ncf.errors import NcfError
 
 
 @dataclass(frozen=True)
@@ -22,11 +21,11 @@ class Coded:
 
     def where(self, keep: np.ndarray) -> "Coded":
         """The rows in `keep`, none of which is empty, and only the texts that they use."""
-        codes = self.codes if keep.all() else self.codes[keep]
+        if keep.all():
+            return self
+        codes = self.codes[keep]
         used = np.zeros(len(self.texts), bool)
         used[codes] = True
-        if used.all():
-            return Coded(self.texts, codes)
         return Coded(self.texts[used], (np.cumsum(used, dtype=np.int32) - 1)[codes])
 
     def matches(self, texts: Sequence[str]) -> np.ndarray:
@@ -40,29 +39,41 @@ class Coded:
 def encode(column: Column) -> Coded:
     """Code the cells of any type by their text, without the spaces around it."""
     cells = column.cells
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    if cells.null_count == len(cells):
+        return Coded(pd.Index([], dtype="str"), np.full(len(cells), -1, np.int32))
+    if pa.types.is_integer(cells.type) and not cells.null_count:
+        low, high = (bound.as_py() for bound in pc.min_max(cells).values())
+        if low >= 0 and high < 4 * len(cells):
+            return _encode_dense(cells, high)
     try:
-        chunks = (cells if pa.types.is_dictionary(cells.type) else pc.dictionary_encode(cells)).chunks
-        # Chunks that Arrow encodes in one call share a dictionary, which need not be merged with itself.
-        shared = not pa.types.is_dictionary(cells.type)
-        dictionaries = [chunk.dictionary for chunk in (chunks[-1:] if shared else chunks)]
-        texts = pa.concat_arrays(
-            [_text(values) for values in dictionaries] or [pa.array([], pa.large_string())]
-        )
+        chunks = pc.dictionary_encode(cells).chunks  # they share one dictionary
+        texts = pc.utf8_trim_whitespace(_text(chunks[-1].dictionary))
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
-        raise NcfError(
-            f"The {column.name} holds {cells.type} values. Store them as text or numbers."
-        ) from error
+        complaint = f"has the type {cells.type}"
+        raise column.fault(0, complaint, "Store one text or number in each cell.") from error
+    trimmed = pc.dictionary_encode(pc.if_else(pc.equal(texts, ""), None, texts))
+    lookup = np.append(trimmed.indices.fill_null(-1).to_numpy(), np.int32(-1))
+    return _looked_up([chunk.indices.fill_null(-1) for chunk in chunks], lookup, trimmed.dictionary)
 
-    texts = pc.utf8_trim_whitespace(texts)
-    merged = pc.dictionary_encode(pc.if_else(pc.equal(texts, ""), None, texts))
-    lookup = merged.indices.fill_null(-1).to_numpy()
-    codes, row, offset = np.empty(len(cells), np.int32), 0, 0
+
+def _encode_dense(cells: pa.ChunkedArray, high: int) -> Coded:
+    """Small integers index a table directly, which is several times as fast as hashing them."""
+    used = np.zeros(high + 1, bool)
+    for chunk in cells.chunks:
+        used[chunk.to_numpy()] = True
+    return _looked_up(
+        cells.chunks, np.cumsum(used, dtype=np.int32) - 1, _text(pa.array(np.flatnonzero(used)))
+    )
+
+
+def _looked_up(chunks: list[pa.Array], lookup: np.ndarray, texts: pa.Array) -> Coded:
+    codes, row = np.empty(sum(map(len, chunks)), np.int32), 0
     for chunk in chunks:
-        size, indices = len(chunk.dictionary), chunk.indices.cast(pa.int32())
-        own = np.append(lookup[offset : offset + size], np.int32(-1))
-        own.take(indices.fill_null(size).to_numpy(), out=codes[row : row + len(chunk)], mode="clip")
-        row, offset = row + len(chunk), offset if shared else offset + size
-    return Coded(pd.Index(merged.dictionary.to_pandas(), dtype="str"), codes)
+        codes[row : row + len(chunk)] = lookup[chunk.to_numpy()]
+        row += len(chunk)
+    return Coded(pd.Index(texts.to_pandas(), dtype="str"), codes)
 
 
 def encode_ids(column: Column) -> Coded:

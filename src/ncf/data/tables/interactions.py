@@ -1,15 +1,17 @@
 """From a table's columns to a log of interactions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 
 from ncf.config.data import FileSettings, Source
 from ncf.data.log import Log
 from ncf.data.tables.columns import Choice, find_columns, listing, look_like_times
 from ncf.data.tables.ids import Coded, encode_ids
 from ncf.data.tables.names import plain
-from ncf.data.tables.numbers import needs_values, parse_values
+from ncf.data.tables.numbers import may_be_thousands, needs_values, parse_values
 from ncf.data.tables.table import Table, counted
 from ncf.data.tables.times import parse_times
 from ncf.errors import NcfError
@@ -33,19 +35,15 @@ def interpret(table: Table, settings: FileSettings) -> Log:
     positions = find_columns(table, chosen)
     log = read_log(table, positions, settings, settings.day_first, settings.time_format)
 
-    reading = ", ".join(f"{role} = {table.describe(position)}" for role, position in positions.items())
-    notes = [f"Columns: {reading}."]
+    reading = ", ".join(f"{role} from {table.describe(position)}" for role, position in positions.items())
+    notes = [f"Took the {reading}."]
     if table.names is None:
-        notes = [f"No header, so the first row is data (data.header). Counting from 0: {reading}."]
+        notes = [f"No header, so the first row is data (data.header). Took the {reading}, counting from 0."]
     if "time" in chosen and "time" not in positions:
         unused = [table.describe(at) for at in _maybe_times(table) if at not in positions.values()]
         if unused:
             notes.append(f"If {' or '.join(unused)} is the time of the interaction, set data.time.")
-    for ids in (log.user_ids, log.item_ids):
-        if len(rounded := ids[ids.str.fullmatch(ROUNDED_ID)]):
-            notes.append(
-                f"Ids such as {rounded[0]} are kept as typed, but a spreadsheet may have rounded them."
-            )
+    notes += [*_doubts(log.user_ids), *_doubts(log.item_ids)]
     log.notes = [*table.notes, *notes, *log.notes]
     return log
 
@@ -58,8 +56,9 @@ def read_log(
     time_format: str | None = None,
 ) -> Log:
     """Read the user, item, and any time and rating at `positions`. The notes count what was skipped."""
-    columns = dict(zip(positions, table.read(list(positions.values()), positions.get("time")), strict=True))
-    users, items = encode_ids(columns.pop("user")), encode_ids(columns.pop("item"))
+    columns = dict(zip(positions, table.read(list(positions.values())), strict=True))
+    with ThreadPoolExecutor(2) as pool:
+        users, items = pool.map(encode_ids, [columns.pop("user"), columns.pop("item")])
 
     keep, notes = (users.codes >= 0) & (items.codes >= 0), []
     if incomplete := len(keep) - np.count_nonzero(keep):
@@ -80,11 +79,24 @@ def read_log(
     log = Log(users.texts, items.texts, users.codes, items.codes, notes=notes)
     if "rating" in columns:
         log.values = parse_values(columns.pop("rating").where(keep), settings)
+        if may_be_thousands(log.values):
+            notes.append("Points in the ratings are read as decimal. If they set off thousands, remove them.")
     if "time" in columns:
         log.times = parse_times(columns["time"].where(keep), day_first, time_format)
         if log.times is None:
             notes.append(f"There are no times: {columns['time'].name} is empty.")
     return log
+
+
+def _doubts(ids: pd.Index) -> Iterator[str]:
+    """Ids stay as typed, so the user has to hear of those that look mangled."""
+    if len(rounded := ids[ids.str.fullmatch(ROUNDED_ID)]):
+        yield f"Ids such as {rounded[0]} are kept as typed, but a spreadsheet may have rounded them."
+    unusual = ids[ids.str.contains(r"[^ -~]|^\d+\.0$")]
+    usual = unusual.str.normalize("NFKC").str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+    changed = usual != unusual
+    if changed.any() and (twins := changed & (ids.get_indexer(usual) >= 0)).any():
+        yield f"The ids {usual[twins][0]!a} and {unusual[twins][0]!a} look alike, and are kept apart."
 
 
 def _is_total(ids: Coded, row: int) -> bool:
@@ -98,4 +110,4 @@ def _maybe_times(table: Table) -> list[int]:
     named = [
         at for at, name in enumerate(table.names or []) if "date" in plain(name) or "time" in plain(name)
     ]
-    return sorted({*named, *look_like_times(table)})
+    return sorted({*named, *look_like_times(table)}) if table.names else list(range(3, table.width))

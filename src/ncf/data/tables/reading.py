@@ -68,8 +68,7 @@ def _with_titles(log: Log, settings: FileSettings) -> Log:
     )
     table = open_table(Path(settings.titles).expanduser(), options, "data.titles")
     item_at, title_at = find_title_columns(table, settings.titles_item, settings.titles_title)
-    titles = read_titles(table, item_at, title_at)
-    log.titles = titles[titles.index.isin(log.item_ids)]
+    log.titles = read_titles(table, item_at, title_at, log.item_ids)
     if log.titles.empty:
         raise NcfError(
             f"No id in {table.describe(item_at)} of {table.label} is an item, such as {log.item_ids[0]!r}. "

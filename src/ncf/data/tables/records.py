@@ -26,7 +26,7 @@ class JsonTable(Table):
         if not self.names:
             raise NcfError(f"{file} is empty.")
 
-    def cells(self, positions: Sequence[int], varied: int | None) -> list[pa.ChunkedArray]:
+    def cells(self, positions: Sequence[int]) -> list[pa.ChunkedArray]:
         keys = [self.names[position] for position in positions]
         chunks: list[list[pa.Array]] = [[] for _ in keys]
         records = self._records()

@@ -27,7 +27,7 @@ class SheetTable(Table):
         self.notes = [f"Read {self.label} as a spreadsheet.", *head.notes]
         self._rows = [(number, row) for number, row in enumerate(rows, 1) if number > head.start and any(row)]
 
-    def cells(self, positions: Sequence[int], varied: int | None) -> list[pa.ChunkedArray]:
+    def cells(self, positions: Sequence[int]) -> list[pa.ChunkedArray]:
         return [pa.chunked_array([[row[at] for _, row in self._rows]], pa.string()) for at in positions]
 
     def place(self, row: int) -> str:
@@ -35,7 +35,9 @@ class SheetTable(Table):
 
 
 def _rows(book: CalamineWorkbook, sheet: str, limit: int | None = None) -> list[list[str]]:
-    rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False, nrows=limit)
+    rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
+        skip_empty_area=False, nrows=limit
+    )
     return [[cell_text(cell).strip() for cell in row] for row in rows]
 
 

@@ -52,11 +52,13 @@ def open_text(file: File, options: Options) -> Iterator[TextIO]:
                 stream = decompress(stream)
             yield stack.enter_context(io.TextIOWrapper(stream, encoding))
     except UnicodeError as error:
-        raise NcfError(
-            f"{file} is not text in the encoding {options.encoding}. {options.encoding_mend}"
-        ) from error
+        raise undecodable(file, options) from error
     except DAMAGE as error:
         raise unreadable(file, error) from error
+
+
+def undecodable(file: File, options: Options) -> NcfError:
+    return NcfError(f"{file} is not text in the encoding {options.encoding}. {options.encoding_mend}")
 
 
 def unreadable(file: File, error: Exception) -> NcfError:

@@ -21,8 +21,8 @@ class Table(ABC):
     notes: list[str]
 
     @abstractmethod
-    def cells(self, positions: Sequence[int], varied: int | None) -> list[pa.ChunkedArray]:
-        """The columns at `positions`. The one at `varied` repeats too little to be worth a dictionary."""
+    def cells(self, positions: Sequence[int]) -> list[pa.ChunkedArray]:
+        """The columns at `positions`."""
 
     def place(self, row: int) -> str:
         """Where the user finds a row of `cells`."""
@@ -36,10 +36,10 @@ class Table(ABC):
         name = self.names[position] if self.names else ""
         return f"column {name!r}" if name else f"column {position}"
 
-    def read(self, positions: Sequence[int], varied: int | None = None) -> list["Column"]:
+    def read(self, positions: Sequence[int]) -> list["Column"]:
         return [
             Column(self.describe(position), cells, lambda row: f"{self.label}, {self.place(row)}")
-            for position, cells in zip(positions, self.cells(positions, varied), strict=True)
+            for position, cells in zip(positions, self.cells(positions), strict=True)
         ]
 
 

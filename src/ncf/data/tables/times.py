@@ -8,7 +8,7 @@ import pyarrow as pa
 from ncf.data.tables.dates import MEND, NOT_A_DATE, parse_dates
 from ncf.data.tables.ids import encode
 from ncf.data.tables.numbers import to_numbers
-from ncf.data.tables.table import Column
+from ncf.data.tables.table import SAMPLE_ROWS, Column
 
 # Spellings that need no judgement, which Arrow reads at tens of millions a second.
 PLAIN_TYPES = (pa.int64(), pa.float64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC"))
@@ -27,9 +27,9 @@ def parse_times(
     coded = encode(column)
     if coded.texts.empty:
         return None
-    numbers = to_numbers(coded.texts)
-    if time_format is None and np.isfinite(numbers).mean() > 0.5:
-        return _from_numbers(coded.spread(numbers, empty=np.nan), column)
+    first_rows = coded.texts[coded.codes[coded.codes >= 0][:SAMPLE_ROWS]]
+    if time_format is None and np.isfinite(to_numbers(first_rows)).mean() > 0.5:
+        return _from_numbers(coded.spread(to_numbers(coded.texts), empty=np.nan), column)
     times = coded.spread(parse_dates(coded, column, day_first, time_format), empty=NOT_A_DATE)
     complaint = f"does not fit data.time_format={time_format}" if time_format else "is not a date with a year"
     column.require(times != NOT_A_DATE, complaint, MEND)

@@ -34,10 +34,10 @@ def find_title_columns(table: Table, item: Choice, title: Choice) -> tuple[int, 
     return item_at, title_at
 
 
-def read_titles(table: Table, item_at: int, title_at: int) -> pd.Series:
-    """Titles by item id. Of several for one id, the first counts."""
+def read_titles(table: Table, item_at: int, title_at: int, items: pd.Index) -> pd.Series:
+    """The titles of `items`, by id. Of several for one id, the first counts."""
     id_column, title_column = table.read([item_at, title_at])
     ids, titles = encode_ids(id_column), encode(title_column)
-    rows = np.flatnonzero((ids.codes >= 0) & (titles.codes >= 0))
+    rows = np.flatnonzero(ids.spread(items.get_indexer(ids.texts) >= 0, empty=False) & (titles.codes >= 0))
     rows = rows[np.unique(ids.codes[rows], return_index=True)[1]]
     return pd.Series(titles.texts[titles.codes[rows]].array, index=ids.texts[ids.codes[rows]], name="title")

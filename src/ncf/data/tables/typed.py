@@ -25,7 +25,7 @@ class ParquetTable(Table):
         except (OSError, pa.ArrowException) as error:
             raise unreadable(path, error) from error
 
-    def cells(self, positions: Sequence[int], varied: int | None) -> list[pa.ChunkedArray]:
+    def cells(self, positions: Sequence[int]) -> list[pa.ChunkedArray]:
         try:
             return self._dataset.read([self.names[position] for position in positions]).columns
         except (OSError, pa.ArrowException) as error:
@@ -45,7 +45,7 @@ class FrameTable(Table):
     def width(self) -> int:
         return self.frame.columns.size
 
-    def cells(self, positions: Sequence[int], varied: int | None) -> list[pa.ChunkedArray]:
+    def cells(self, positions: Sequence[int]) -> list[pa.ChunkedArray]:
         return [_to_arrow(self.frame.iloc[:, position]) for position in positions]
 
     def place(self, row: int) -> str:
