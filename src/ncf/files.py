@@ -44,3 +44,8 @@ def atomic(target: Path) -> Iterator[Path]:
 def write_text(target: Path, text: str) -> None:
     with atomic(target) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+def check_format(path: Path, found: int, supported: int) -> None:
+    if found > supported:
+        raise NcfError(f"{path} has format version {found}, and this ncf reads up to {supported}. Upgrade ncf.")

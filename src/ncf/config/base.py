@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -6,6 +6,13 @@ Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
+
+T = TypeVar("T")
+Choice: TypeAlias = T | Annotated[list[T], Field(min_length=1)]  # validation chooses among a list
+
+
+def candidates(choice: T | list[T]) -> list[T]:
+    return choice if isinstance(choice, list) else [choice]
 
 
 class Section(BaseModel):

@@ -1,0 +1,1 @@
+"""From a source of interactions to a leave-one-out split."""

@@ -1,0 +1,81 @@
+"""Choose where and how batches are applied."""
+
+import os
+from dataclasses import dataclass
+
+import joblib
+import torch
+
+from ncf import distributed
+from ncf.config.training import LossSettings, Recipe, TrainerSettings
+from ncf.errors import NcfError
+from ncf.kernels.simd import CPU_NAME
+from ncf.kernels.tiles import HAS_BFLOAT16
+from ncf.models import Model, Network, NeuMF
+from ncf.training.engines.autograd import AutogradEngine
+from ncf.training.engines.base import Engine
+from ncf.training.engines.fused import FusedEngine
+from ncf.training.sampler import Sampler
+
+# AMD's cores multiply bfloat16 vectors twice as fast as float32 ones. Other makes have not been measured.
+BFLOAT16_PAYS = HAS_BFLOAT16 and CPU_NAME.startswith("znver")
+WIDE_TOWER = 128  # narrower layers spend on rounding what bfloat16 saves
+
+
+@dataclass(frozen=True)
+class Runtime:
+    engine: str
+    device: str
+    precision: str
+    compiled: bool = False
+
+    def start(self, model: Network, loss: LossSettings, recipe: Recipe, sampler: Sampler) -> Engine:
+        bfloat16 = self.precision == "bfloat16"
+        if self.engine == "numba":
+            assert isinstance(model, NeuMF)
+            return FusedEngine(model, loss, recipe, sampler, bfloat16)
+        return AutogradEngine(model, loss, recipe, sampler, bfloat16, self.compiled)
+
+
+def choose_device(trainer: TrainerSettings) -> torch.device:
+    if trainer.device == "cuda" and not torch.cuda.is_available():
+        raise NcfError("trainer.device=cuda, but torch finds no GPU. Use trainer.device=cpu.")
+    if trainer.device == "cuda" or (trainer.device == "auto" and trainer.engine != "numba" and torch.cuda.is_available()):
+        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    return torch.device("cpu")
+
+
+def choose_threads(trainer: TrainerSettings) -> int:
+    """torch follows OMP_NUM_THREADS, which joblib and torchrun set. joblib knows a container's limit."""
+    return trainer.threads or min(torch.get_num_threads(), joblib.cpu_count())
+
+
+def choose_runtime(model: Model, trainer: TrainerSettings) -> Runtime:
+    if not isinstance(model, Network):
+        return Runtime("solver", "cpu", "float32")
+    device = choose_device(trainer).type
+    obstacle = _obstacle_to_fusing(model, device, trainer)
+    if obstacle and trainer.engine == "numba":
+        raise NcfError(f"trainer.engine=numba cannot train {obstacle}. Use trainer.engine=auto.")
+    engine = "torch" if obstacle or trainer.engine == "torch" else "numba"
+
+    capable = torch.cuda.is_bf16_supported(including_emulation=False) if device == "cuda" else HAS_BFLOAT16
+    if trainer.precision == "bfloat16" and not capable:
+        raise NcfError("trainer.precision=bfloat16, but this hardware has no bfloat16. Use trainer.precision=auto.")
+    if trainer.precision != "auto":
+        return Runtime(engine, device, trainer.precision, trainer.compile)
+    wide = any(weight.ndim == 2 and min(weight.shape) >= WIDE_TOWER for weight in model.dense_parameters().values())
+    pays = wide and capable and (device == "cuda" or (engine == "numba" and BFLOAT16_PAYS))
+    return Runtime(engine, device, "bfloat16" if pays else "float32", trainer.compile)
+
+
+def _obstacle_to_fusing(model: Network, device: str, trainer: TrainerSettings) -> str | None:
+    if type(model) is not NeuMF:
+        return type(model).__name__
+    if model.mlp is not None and (model.mlp.dropout or model.mlp.norms):
+        return "with dropout or batch norm"
+    if trainer.compile:
+        return "through torch.compile"
+    if distributed.size() > 1:
+        return "across processes"
+    return "on a GPU" if device == "cuda" else None

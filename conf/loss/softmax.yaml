@@ -1,0 +1,2 @@
+# Each observed item competes with its sampled negatives.
+name: softmax

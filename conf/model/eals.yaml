@@ -1,0 +1,7 @@
+name: eals
+architecture: ALS
+factors: 64
+epochs: 12
+l2: 10.0
+missing_weight: 1000.0    # of all items together, for each user
+popularity_exponent: 0.0  # items share that weight in proportion to popularity to this power

@@ -1,0 +1,6 @@
+defaults:
+  - neumf
+  - _self_
+
+name: gmf
+branches: [gmf]

@@ -1,0 +1,6 @@
+defaults:
+  - neumf
+  - _self_
+
+name: mlp
+branches: [mlp]

@@ -1,0 +1,2 @@
+name: pop
+architecture: Popularity

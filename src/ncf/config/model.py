@@ -1,0 +1,105 @@
+"""Settings of the `model` group. Each kind turns them into the arguments of its constructor."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Discriminator, Field, Tag, model_validator
+
+from ncf.config.base import Choice, Count, Fraction, NonNegative, Positive, Section
+
+MAX_WIDTH = 16_384
+Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
+
+
+class Architecture(Section):
+    name: Annotated[str, Field(pattern=r"^[\w.-]+$")]
+    architecture: str
+
+    def arguments(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"name", "architecture"})
+
+
+class NeuMFSettings(Architecture):
+    branches: Annotated[list[Literal["gmf", "mlp"]], Field(min_length=1)]
+    factors: Width
+    depth: Annotated[int, Field(ge=0, le=10)]
+    gmf_factors: Width | None
+    layers: Annotated[list[Width], Field(min_length=1)] | None
+    gmf_output: Literal["learned", "fixed"]
+    bias: bool
+    dropout: Annotated[float, Field(ge=0, lt=1)]
+    batch_norm: bool
+    pretrain: bool
+    alpha: Choice[Fraction]
+
+    @model_validator(mode="after")
+    def _check_tower(self) -> Self:
+        if self.layers and self.layers[0] % 2:
+            raise ValueError("model.layers starts with the width of both embeddings, so that number must be even.")
+        return self
+
+    @property
+    def fused(self) -> bool:
+        return self.pretrain and set(self.branches) == {"gmf", "mlp"}
+
+    def branch(self, name: str) -> Self:
+        return self.model_copy(update={"name": name, "branches": [name]})
+
+    def arguments(self) -> dict[str, Any]:
+        arguments: dict[str, Any] = {"bias": self.bias}
+        if "gmf" in self.branches:
+            arguments |= {"gmf_factors": self.gmf_factors or self.factors, "learn_h": self.gmf_output == "learned"}
+        if "mlp" in self.branches:
+            layers = self.layers or [self.factors << level for level in range(self.depth, -1, -1)]
+            layers = [layers[0] + layers[0] % 2, *layers[1:]]
+            arguments |= {"layers": layers, "dropout": self.dropout, "batch_norm": self.batch_norm}
+        return arguments
+
+
+class SharedNeuMFSettings(Architecture):
+    factors: Width
+
+
+class BaselineSettings(Architecture):
+    """A model that is solved for, not trained by gradient steps."""
+
+
+class ItemKNNSettings(BaselineSettings):
+    similarity: Literal["cosine", "jaccard"]
+    neighbours: Count
+    shrink: NonNegative
+    factors: Count | None = Field(default=None, exclude=True)  # lets a sweep over factors pass over it
+
+
+class EASESettings(BaselineSettings):
+    l2: Positive
+
+
+class ALSSettings(BaselineSettings):
+    factors: Width
+    epochs: Count
+    l2: Positive
+    missing_weight: Positive
+    popularity_exponent: NonNegative | None
+
+
+class OwnModelSettings(Architecture):
+    """A user's own network. Every further key goes to its constructor."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+def _kind(settings: Any) -> str:
+    name = settings.get("architecture", "") if isinstance(settings, dict) else settings.architecture
+    return "own" if "." in name else name
+
+
+ModelSettings = Annotated[
+    Annotated[NeuMFSettings, Tag("NeuMF")]
+    | Annotated[SharedNeuMFSettings, Tag("SharedNeuMF")]
+    | Annotated[BaselineSettings, Tag("Popularity")]
+    | Annotated[ItemKNNSettings, Tag("ItemKNN")]
+    | Annotated[EASESettings, Tag("EASE")]
+    | Annotated[ALSSettings, Tag("ALS")]
+    | Annotated[OwnModelSettings, Tag("own")],
+    Discriminator(_kind),
+]

@@ -1,0 +1,78 @@
+"""Several processes under torchrun. With one process, each function here changes nothing."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch import distributed as group
+
+from ncf.errors import NcfError
+
+T = TypeVar("T")
+Rows = TypeVar("Rows", Tensor, np.ndarray)
+
+
+@contextmanager
+def joined(device: torch.device) -> Iterator[None]:
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    group.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    yield
+    group.destroy_process_group()
+
+
+def size() -> int:
+    return group.get_world_size() if group.is_available() and group.is_initialized() else 1
+
+
+def rank() -> int:
+    return group.get_rank() if size() > 1 else 0
+
+
+def share(rows: Rows) -> Rows:
+    """This process's part of `rows`."""
+    return rows if size() == 1 else rows[len(rows) * rank() // size() : len(rows) * (rank() + 1) // size()]
+
+
+def gather(rows: np.ndarray) -> np.ndarray:
+    """Undo `share`."""
+    if size() == 1:
+        return rows
+    parts: list[Any] = [None] * size()
+    group.all_gather_object(parts, rows)
+    return np.concatenate(parts)
+
+
+def add_up(tensor: Tensor) -> Tensor:
+    if size() > 1:
+        group.all_reduce(tensor)
+    return tensor
+
+
+def average(tensors: Iterable[Tensor]) -> None:
+    for tensor in tensors:
+        if size() > 1 and tensor.is_floating_point():
+            add_up(tensor).div_(size())
+
+
+def on_leader(action: Callable[[], T]) -> T:
+    """Run `action` in the first process alone, and give its result or its error to all."""
+    if size() == 1:
+        return action()
+    outcome: list[Any] = [None]
+    if rank() == 0:
+        try:
+            outcome = [action()]
+        except NcfError as error:
+            outcome = [error]
+    group.broadcast_object_list(outcome)
+    if isinstance(outcome[0], NcfError):
+        raise outcome[0]
+    return outcome[0]

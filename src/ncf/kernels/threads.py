@@ -1,0 +1,77 @@
+"""Run one kernel on several threads, which may wait for each other without leaving compiled code."""
+
+import os
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from typing import Any
+
+import torch
+from numba import types
+from numba.extending import intrinsic
+from numpy import ndarray
+
+from ncf.kernels.jit import inlined, routine
+from ncf.kernels.simd import INT32, call
+
+SPINS_BEFORE_YIELDING = 2000
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    # Optimiser moments decay into denormal numbers, on which many CPUs are a hundred times slower.
+    return ThreadPoolExecutor(threads, initializer=torch.set_flush_denormal, initargs=(True,))
+
+
+def in_parallel(kernel: Callable[..., Any], threads: int, *arguments: Any) -> list[Any]:
+    """Call `kernel(thread, threads, *arguments)` on each thread, and return the results."""
+    # Compiling here keeps Ctrl-C working meanwhile.
+    if not kernel.signatures:  # type: ignore[attr-defined]
+        kernel.compile(tuple(map(kernel.typeof_pyval, (0, threads, *arguments))))  # type: ignore[attr-defined]
+    pool = _pool(threads, os.getpid())  # a forked child has none of its parent's threads
+    futures = [pool.submit(kernel, thread, threads, *arguments) for thread in range(threads)]
+    wait(futures)
+    return [future.result() for future in futures]
+
+
+@inlined
+def share(count: int, thread: int, threads: int) -> tuple[int, int]:
+    return count * thread // threads, count * (thread + 1) // threads
+
+
+@intrinsic
+def _atomic_increment(_: Any, counter: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = context.make_array(counter)(context, builder, arguments[0]).data
+        return builder.atomic_rmw("add", pointer, context.get_constant(types.int64, 1), "acq_rel")
+
+    return types.int64(counter), generate
+
+
+@intrinsic
+def _atomic_read(_: Any, counter: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = context.make_array(counter)(context, builder, arguments[0]).data
+        return builder.load_atomic(pointer, "acquire", 8, typ=context.get_value_type(types.int64))
+
+    return types.int64(counter), generate
+
+
+@intrinsic
+def _yield_core(_: Any) -> Any:
+    name = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
+    return types.int32(), lambda context, builder, signature, arguments: call(builder, name, INT32)
+
+
+@routine
+def barrier(arrivals: ndarray, threads: int) -> None:
+    """Wait until every thread has come here. `arrivals` is a shared counter that starts at zero."""
+    if threads == 1:
+        return
+    goal = (_atomic_increment(arrivals) // threads + 1) * threads
+    spins = 0
+    while _atomic_read(arrivals) < goal:
+        spins += 1
+        if spins > SPINS_BEFORE_YIELDING:
+            _yield_core()

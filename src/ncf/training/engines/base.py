@@ -1,0 +1,81 @@
+"""What the two engines share: the optimiser's state, and its way in and out of the model."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+from ncf.config.training import LossSettings, Recipe
+from ncf.models import Network, NeuMF
+from ncf.models.packing import Link
+from ncf.training.optimizers import RULES, CatchUp, Steps
+from ncf.training.sampler import Groups, Sampler
+
+ROWS_AT_ONCE = 2**12
+
+
+class Engine:
+    """Applies batches to a model. The objective is the mean over a batch's examples of
+
+        loss + l2/2 · (|user|² + |item|²), plus dense_l2/2 · |dense weights|² once.
+    """
+
+    table: Tensor  # [row, value and two moments, column]: the users and then the items
+    links: list[Link]
+
+    def __init__(self, model: Network, loss: LossSettings, recipe: Recipe, sampler: Sampler) -> None:
+        self.model, self.loss, self.recipe, self.rule = model, loss, recipe, RULES[recipe.optimizer]
+        self.groups_per_step, self.n_users = sampler.groups_per_step, len(model.users)
+        self.current = torch.zeros(len(model.users) + len(model.items), dtype=torch.int32, device=sampler.device)
+        if loss.name in ("bpr", "softmax") and isinstance(model, NeuMF):
+            model.bias.requires_grad_(False)  # it cancels, and Adam would magnify its rounding errors
+        self.l2 = model.l2_by_column(recipe.l2, recipe.tower_l2)
+
+    def apply(self, groups: Groups, steps: Steps, step: int) -> float:
+        """Train on a run of batches, the first of which is `step`, and return the summed loss."""
+        raise NotImplementedError
+
+    def train_epoch(self, runs: Iterable[Groups], steps: Steps) -> float:
+        self.model.train()
+        self.catch_up = CatchUp(self.rule, steps, self.table.device)
+        step, loss = 0, 0.0
+        for groups in runs:
+            self._check(groups)
+            loss += self.apply(groups._replace(items=groups.items + self.n_users), steps, step)
+            step += -(-len(groups.users) // self.groups_per_step)
+        for rows, current in zip(self.table.split(ROWS_AT_ONCE), self.current.split(ROWS_AT_ONCE), strict=True):
+            self.catch_up(rows.transpose(0, 1), current, step)
+        self.current.zero_()
+        self._publish()
+        return loss
+
+    def state(self) -> dict[str, Tensor]:
+        """Each parameter stacked with its moments, in a form that either engine can restore."""
+        names = {link.name for link in self.links}
+        state = {name: torch.cat([link.held for link in self.links if link.name == name], -1) for name in names}
+        return self.model.state_dict() | state
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        for name, columns, held in self.links:
+            held.copy_(state[name][..., columns])
+        buffers = {name for name, _ in self.model.named_buffers()}
+        self.model.load_state_dict({name: state[name] for name in buffers & state.keys()}, strict=False)
+        self._publish()
+
+    def decay(self, name: str) -> float:
+        return 0.0 if name.endswith("bias") else self.recipe.dense_l2
+
+    def link_embeddings(self, theirs: slice, ours: slice) -> None:
+        for name, rows in [("users", self.table[: self.n_users]), ("items", self.table[self.n_users :])]:
+            self.links.append(Link(name, theirs, rows.transpose(0, 1)[..., ours]))
+            rows[:, 0, ours] = self.model.get_parameter(name).detach()[:, theirs]
+
+    def _publish(self) -> None:
+        for name, columns, held in self.links:
+            self.model.get_parameter(name).data[..., columns] = held[0]
+
+    def _check(self, groups: Groups) -> None:
+        for ids, table in [(groups.users, self.model.users), (groups.items, self.model.items)]:
+            lowest, highest = ids.aminmax()
+            if lowest < 0 or highest >= len(table):
+                raise IndexError("A batch names a user or an item that the model does not have.")

@@ -1,0 +1,59 @@
+"""Fit a vector for a new user, with the rest of the network frozen."""
+
+import numpy as np
+import torch
+from scipy.optimize import minimize
+from torch import Tensor
+
+from ncf.config.training import LossSettings, Recipe
+from ncf.models import Network
+from ncf.training.losses import group_losses
+
+POSITIVES = 256  # a longer history is represented by an even sample of this many
+NEGATIVES = 768
+EVALUATIONS = 14
+
+
+def fold_in(model: Network, items: np.ndarray, weights: np.ndarray, targets: np.ndarray | None, loss: LossSettings, recipe: Recipe) -> Tensor:
+    """Minimise the training objective for one user who has these distinct, weighted `items`.
+
+    Given `targets` take the place of sampled negatives. The result is the same on every call.
+    """
+    random, table = np.random.default_rng(0), model.items.detach()
+    unseen = np.setdiff1d(np.arange(len(table)), items, assume_unique=True)
+    negatives = recipe.negatives if targets is None and len(unseen) else 0
+    pool = random.choice(unseen, min(NEGATIVES, len(unseen)) if negatives else 0, replace=False)
+
+    shares = weights / weights.sum()
+    kept = np.arange(len(items))
+    if len(items) > POSITIVES:
+        kept, draws = np.unique(np.searchsorted(shares.cumsum(), (np.arange(POSITIVES) + 0.5) / POSITIVES), return_counts=True)
+        shares = draws / POSITIVES
+    vectors = table[np.concatenate([items[kept], pool])][None]
+    # Each pair is scored once. Groups then combine the scores, as often as it takes to meet every negative.
+    repeats = -(-4 * NEGATIVES // (len(kept) * negatives)) if negatives else 1
+    observed = np.tile(np.arange(len(kept)), repeats)
+    sampled = len(kept) + random.permutation(len(observed) * negatives).reshape(len(observed), negatives) % max(len(pool), 1)
+    groups = torch.from_numpy(np.column_stack([observed, sampled]))
+    group_targets = torch.ones(len(groups)) if targets is None else torch.from_numpy(targets[kept][observed])
+    group_shares = torch.from_numpy(shares[observed] / repeats / (1 + negatives)).float()
+    l2 = model.l2_by_column(recipe.l2, recipe.tower_l2)
+
+    # The prior is the spread of the trained users: it scales the search, and stands in for early stopping.
+    trained = model.users.detach()[:: len(model.users) // 2000 + 1]
+    centre, spread = trained.mean(0), trained.std(0, correction=0) + 1e-6
+    prior = 0.5 / (len(items) * (1 + negatives))
+
+    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+        offset = torch.from_numpy(point).float().requires_grad_()
+        user = centre + spread * offset
+        logits = model(user[None], vectors)[0]
+        value = group_losses(logits[groups], group_targets, loss) @ group_shares + (l2 * user) @ user / 2 + prior * PRIOR * offset @ offset
+        return value.item(), torch.autograd.grad(value, offset)[0].double().numpy()
+
+    model.eval()
+    found = minimize(objective, np.zeros(len(centre)), jac=True, method="L-BFGS-B", options={"maxfun": EVALUATIONS})
+    return (centre + spread * torch.from_numpy(found.x).float())[None]
+
+
+PRIOR = 1.0

@@ -1,0 +1,89 @@
+"""The paper's method: pretrain GMF and MLP, fuse them, and fine-tune. Other models are a single stage."""
+
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+from ncf.config.base import candidates
+from ncf.config.model import Architecture, BaselineSettings, NeuMFSettings, OwnModelSettings
+from ncf.config.settings import Settings
+from ncf.config.training import SEARCHABLE
+from ncf.errors import NcfError
+from ncf.models import Blueprint, Network, fuse
+from ncf.training.stages import Fitted, Stages
+from ncf.training.store import key_of
+
+
+def blueprint_of(model: Architecture) -> Blueprint:
+    module, _, name = model.architecture.rpartition(".")
+    if isinstance(model, OwnModelSettings):
+        try:
+            network = getattr(import_module(module), name)
+        except (ImportError, AttributeError) as error:
+            raise NcfError(f"Cannot import {model.architecture} ({error}). Is its folder on PYTHONPATH?") from error
+        if not (isinstance(network, type) and issubclass(network, Network)):
+            raise NcfError(f"{model.architecture} must be a subclass of ncf.models.Network.")
+    return Blueprint(name, model.arguments())
+
+
+@dataclass
+class Method:
+    """The first `fit` makes its choices on validation. A later one repeats those choices on other rows."""
+
+    settings: Settings
+    start: Fitted | None = None
+    chosen: dict[str, Any] = field(default_factory=dict)
+    epochs: dict[str, int] = field(default_factory=dict)
+
+    def fit(self, stages: Stages) -> Fitted:
+        model = self.settings.model
+        if isinstance(model, BaselineSettings):
+            return stages.solve(model.name, blueprint_of(model))
+        if self.start is not None:
+            self._search(stages, "continue", self.start.blueprint, self.start)
+            if stages.evaluator is None and self.epochs.get("continue") == 0:
+                self.epochs["continue"] = min(1, self.settings.trainer.epochs)  # or no new row would be learned
+            return self._train(stages, "continue", self.start.blueprint, self.start)
+        if not (isinstance(model, NeuMFSettings) and model.fused):
+            self._search(stages, model.name, blueprint_of(model))
+            return self._train(stages, model.name, blueprint_of(model))
+
+        self._search(stages, "gmf", blueprint_of(model.branch("gmf")))
+        gmf = self._train(stages, "gmf", blueprint_of(model.branch("gmf")))
+        mlp = self._train(stages, "mlp", blueprint_of(model.branch("mlp")))
+        fused = self._fuse(stages, model, gmf, mlp)
+        return self._train(stages, model.name, fused.blueprint, fused, recipe="finetune")
+
+    def _train(self, stages: Stages, name: str, blueprint: Blueprint, start: Fitted | None = None, recipe: str | None = None) -> Fitted:
+        plan = self.settings.trainer.recipe(recipe or name, {key: self.chosen[key] for key in SEARCHABLE})
+        fitted = stages.train(name, blueprint, plan, self.epochs.get(name), start)
+        self.epochs[name] = fitted.best_epoch
+        return fitted
+
+    def _search(self, stages: Stages, name: str, blueprint: Blueprint, start: Fitted | None = None) -> None:
+        """Settle each setting that is a list, one after another, by training the first stage with each value."""
+        if self.chosen:
+            return
+        trainer = self.settings.trainer
+        options = {key: candidates(getattr(trainer, key)) for key in SEARCHABLE}
+        if stages.rows.times is None or stages.rows.values is not None:
+            options["recency"] = [0.0] if 0 in options["recency"] else options["recency"]
+        self.chosen = {key: values[0] for key, values in options.items()}
+
+        def score(trial: dict[str, Any]) -> float:
+            label = " ".join([name, *(f"{key}={trial[key]:g}" for key in SEARCHABLE if len(options[key]) > 1)])
+            return stages.train(label, blueprint, trainer.recipe(name, trial), start=start).score or 0.0
+
+        for key, values in options.items():
+            if len(values) > 1 and stages.evaluator is not None:
+                self.chosen = max((self.chosen | {key: value} for value in values), key=score)
+
+    def _fuse(self, stages: Stages, model: NeuMFSettings, gmf: Fitted, mlp: Fitted) -> Fitted:
+        def mix(alpha: float) -> Fitted:
+            return Fitted(blueprint_of(model), fuse(gmf.weights, mlp.weights, alpha), key_of(gmf.key, mlp.key, alpha))
+
+        alphas, evaluator = candidates(self.chosen.get("alpha", model.alpha)), stages.evaluator
+        if len(alphas) > 1 and evaluator is not None:
+            alphas = [max(alphas, key=lambda alpha: evaluator.validate(mix(alpha).model(stages.rows))[0])]
+        self.chosen["alpha"] = alphas[0]
+        return mix(alphas[0])

@@ -1,0 +1,117 @@
+"""Where finished stages and checkpoints are kept: in the run's folder, and in a cache that all runs share."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ncf import distributed
+from ncf.config.settings import CacheSettings
+from ncf.errors import NcfError
+from ncf.files import cache_dir
+from ncf.storage import Bundle, DamagedFileError, read_bundle, write_bundle
+from ncf.terminal import say
+
+# The packages whose source decides what a stage computes.
+COMPUTING = ("data", "evaluation", "kernels", "models", "training")
+
+
+@cache
+def code_version() -> str:
+    root = Path(__file__).parents[1]
+    sources = [path.read_bytes() for package in COMPUTING for path in sorted((root / package).rglob("*.py"))]
+    return hashlib.sha256(b"".join(sources)).hexdigest() + "".join(map(version, ["torch", "numba", "numpy"]))
+
+
+def key_of(*influences: Any) -> str:
+    return hashlib.sha256(json.dumps([code_version(), *influences], sort_keys=True).encode()).hexdigest()[:32]
+
+
+class Slot:
+    """A file that may hold a bundle. Only the first process touches it."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+
+    def read(self) -> Bundle | None:
+        return distributed.on_leader(self._read)
+
+    def write(self, bundle: Callable[[], Bundle]) -> None:
+        if (path := self.path) is not None:
+            distributed.on_leader(lambda: write_bundle(path, bundle()))
+
+    def clear(self) -> None:
+        if self.path is not None and distributed.rank() == 0:
+            self.path.unlink(missing_ok=True)
+
+    def _read(self) -> Bundle | None:
+        if self.path is None or not self.path.exists():
+            return None
+        try:
+            return read_bundle(self.path)
+        except DamagedFileError as error:
+            say(f"{error} Computing it again.")
+            return None
+
+
+class Store:
+    def __init__(self, progress: Path | None, settings: CacheSettings) -> None:
+        self.progress, self.settings = progress, settings
+        self.cache = cache_dir() / "stages"
+
+    def slot(self, label: str) -> Slot:
+        """A file of this run's. It goes by label and not by key, so that an upgrade does not lose it."""
+        return Slot(None if self.progress is None else self.progress / f"{label.replace(' ', '_')}.safetensors")
+
+    def once(self, label: str, key: str, compute: Callable[[], Bundle]) -> tuple[Bundle, bool]:
+        """The result of `compute`, and whether it came from another run."""
+        own = self.slot(label)
+        if (result := own.read()) is not None:
+            return result, result.facts["reused"]
+        with self._cache_slot(key) as shared:
+            found = shared.read()
+            result = compute() if found is None else found
+            result.facts["reused"] = found is not None
+            own.write(lambda: result)
+            if found is None:
+                try:
+                    shared.write(lambda: result)
+                except NcfError as error:
+                    say(f"{error} Carrying on without the cache.")
+        return result, found is not None
+
+    @contextmanager
+    def _cache_slot(self, key: str) -> Iterator[Slot]:
+        """Hold the entry's lock, so that a job which needs the same stage waits instead of repeating it."""
+        path = self.cache / f"{key}.safetensors"
+        if not self.settings.enabled or distributed.rank():
+            yield Slot(path if self.settings.enabled else None)
+            return
+        with ExitStack() as stack:
+            with suppress(OSError):  # a cache that cannot be locked cannot be written either, and says so then
+                stack.enter_context(FileLock(path.with_suffix(".lock")))
+            yield Slot(path)
+            with suppress(OSError):
+                if path.exists():
+                    path.touch()
+        with suppress(OSError):  # another job is evicting too
+            self._evict()
+
+    def _evict(self) -> None:
+        """Keep the most recently used entries that fit the limit."""
+        entries = sorted(((path.stat(), path) for path in self.cache.glob("*.safetensors")), key=lambda entry: -entry[0].st_mtime)
+        room = self.settings.max_gb * 1e9
+        for status, path in entries:
+            if status.st_size <= room and not path.name.startswith("."):
+                room -= status.st_size
+                continue
+            # A draft whose lock is free was left by a killed job.
+            key = path.stem.rpartition("-")[2]
+            with suppress(Timeout), FileLock(self.cache / f"{key}.lock", timeout=0):
+                path.unlink(missing_ok=True)
