@@ -4,8 +4,8 @@ defaults:
   - loss: bce
   - trainer: default
   - data: synthetic
-  - experiment: null
   - method: null
+  - experiment: null
   - override hydra/job_logging: none
 
 seed: 0          # initialisation, sampling and shuffling; never the split or the candidates
@@ -35,6 +35,13 @@ hydra:
   sweep:
     dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}_sweep
     subdir: ${hydra.job.num}
+  hydra_logging:
+    loggers:
+      matplotlib:
+        level: WARNING
+  callbacks:
+    report:
+      _target_: ncf.sweep.NoteFolder
   help:
     template: |
       Train a Neural Collaborative Filtering model, evaluate it and save it.

@@ -10,10 +10,11 @@ schedule: linear  # linear: fall to zero over trainer.epochs; constant
 
 l2: 0.003       # on the embeddings of each example; validation chooses among a list
 tower_l2: 1.0   # multiplies l2 for the tower's embeddings
-dense_l2: 0.0001  # on the tower's weights and a learned h
+dense_l2: 0.0  # on the tower's weights and a learned h
 
 recency: 0          # half-life of a row's weight, in the user's later rows; 0: none; or a list, as for l2
 recency_floor: 0.02  # added to every row's weight
+user_balance: 0.0    # 0: every row counts alike; 1: every user does
 
 refit: false    # before the test, train again with the validation rows, repeating validation's choices
 fit_all: false  # after the test, train the saved model on every row

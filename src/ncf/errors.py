@@ -8,6 +8,10 @@ class NcfError(Exception):
     """A fault that the user can mend. The message names the cause and the mend."""
 
 
+class NcfWarning(UserWarning):
+    """Part of the input was set aside, and the rest was used."""
+
+
 def suggestion(name: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest of `choices`, or lists them when none is near."""
     choices = sorted(choices)

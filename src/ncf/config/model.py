@@ -34,7 +34,9 @@ class NeuMFSettings(Architecture):
     @model_validator(mode="after")
     def _check_tower(self) -> Self:
         if self.layers and self.layers[0] % 2:
-            raise ValueError("model.layers starts with the width of both embeddings, so that number must be even.")
+            raise ValueError(
+                "model.layers starts with the width of both embeddings, so that number must be even."
+            )
         return self
 
     @property
@@ -47,7 +49,10 @@ class NeuMFSettings(Architecture):
     def arguments(self) -> dict[str, Any]:
         arguments: dict[str, Any] = {"bias": self.bias}
         if "gmf" in self.branches:
-            arguments |= {"gmf_factors": self.gmf_factors or self.factors, "learn_h": self.gmf_output == "learned"}
+            arguments |= {
+                "gmf_factors": self.gmf_factors or self.factors,
+                "learn_h": self.gmf_output == "learned",
+            }
         if "mlp" in self.branches:
             layers = self.layers or [self.factors << level for level in range(self.depth, -1, -1)]
             layers = [layers[0] + layers[0] % 2, *layers[1:]]
@@ -63,11 +68,16 @@ class BaselineSettings(Architecture):
     """A model that is solved for, not trained by gradient steps."""
 
 
-class ItemKNNSettings(BaselineSettings):
+class FactorlessSettings(BaselineSettings):
+    factors: Count | None = Field(
+        default=None, exclude=True
+    )  # ignored, so that a sweep over factors can include it
+
+
+class ItemKNNSettings(FactorlessSettings):
     similarity: Literal["cosine", "jaccard"]
     neighbours: Count
     shrink: NonNegative
-    factors: Count | None = Field(default=None, exclude=True)  # lets a sweep over factors pass over it
 
 
 class EASESettings(BaselineSettings):
@@ -96,7 +106,7 @@ def _kind(settings: Any) -> str:
 ModelSettings = Annotated[
     Annotated[NeuMFSettings, Tag("NeuMF")]
     | Annotated[SharedNeuMFSettings, Tag("SharedNeuMF")]
-    | Annotated[BaselineSettings, Tag("Popularity")]
+    | Annotated[FactorlessSettings, Tag("Popularity")]
     | Annotated[ItemKNNSettings, Tag("ItemKNN")]
     | Annotated[EASESettings, Tag("EASE")]
     | Annotated[ALSSettings, Tag("ALS")]

@@ -38,18 +38,29 @@ class Settings(Section):
     cache: CacheSettings
     report: dict = {}
 
+    @property
+    def refit(self) -> bool:
+        """A baseline has no epoch to choose and costs little, so it always takes the validation rows back."""
+        return self.trainer.refit or isinstance(self.model, BaselineSettings)
+
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
         feedback, name = self.data.feedback, self.model.name
         if isinstance(self.model, BaselineSettings):
             if feedback != "implicit":
-                raise ValueError(f"model={name} ranks items from implicit feedback and cannot predict a {feedback}. Choose a neural model or data.feedback=implicit.")
+                raise ValueError(
+                    f"model={name} ranks items from implicit feedback and cannot predict a {feedback}. Choose a neural model or data.feedback=implicit."
+                )
             if self.init_from:
                 raise ValueError(f"model={name} is solved afresh each time, so init_from does not apply.")
         if feedback in LOSSES_FOR and self.loss.name not in LOSSES_FOR[feedback]:
-            raise ValueError(f"loss={self.loss.name} cannot learn data.feedback={feedback}, which gives each row a target and samples no negatives. Use loss={LOSSES_FOR[feedback][0]}.")
+            raise ValueError(
+                f"loss={self.loss.name} cannot learn data.feedback={feedback}, which gives each row a target and samples no negatives. Use loss={LOSSES_FOR[feedback][0]}."
+            )
         if feedback == "label" and self.data.min_rating is not None:
-            raise ValueError("data.min_rating would drop one of the two labels. Leave it out with data.feedback=label.")
+            raise ValueError(
+                "data.min_rating would drop one of the two labels. Leave it out with data.feedback=label."
+            )
         if self.trainer.epochs == 0 and not self.init_from:
             raise ValueError("trainer.epochs must be at least 1, unless init_from gives the weights.")
         known = {"gmf", "mlp", "mf", "neumf", "neumf_shared", "finetune", "continue", name}

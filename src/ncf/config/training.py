@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from ncf.config.base import Choice, Count, NonNegative, Positive, Section
+from ncf.config.base import Choice, Count, Fraction, NonNegative, Positive, Section
 
 Optimizer = Literal["adam", "sgd", "adagrad", "rmsprop"]
 Schedule = Literal["constant", "linear"]
@@ -32,6 +32,18 @@ class Recipe(Section):
     l2: NonNegative
     tower_l2: NonNegative
     dense_l2: NonNegative
+    recency: NonNegative
+    recency_floor: Positive
+    user_balance: Fraction
+
+
+class FoldInSettings(Section):
+    """The part of a model's training that a new user's vector is held to. Saved models store it."""
+
+    loss: LossSettings
+    negatives: Negatives
+    l2: NonNegative
+    tower_l2: NonNegative
     recency: NonNegative
     recency_floor: Positive
 

@@ -45,7 +45,9 @@ class RankingEvaluator(Evaluator):
         candidates = sample_candidates(held, negatives, catalogue)
         self.fingerprint += fingerprint(candidates)
         self.negatives = candidates.shape[1] - 1
-        self.short_of_negatives = int((held.history.counts[held.users] + 1 + self.negatives > catalogue).sum())
+        self.short_of_negatives = int(
+            (held.history.counts[held.users] + 1 + self.negatives > catalogue).sum()
+        )
         self.users = distributed.share(held.users)
         self.candidates = torch.from_numpy(distributed.share(candidates)).to(device)
 
@@ -61,7 +63,9 @@ class RankingEvaluator(Evaluator):
                 candidates = candidates.to(scores.device)
                 ranks["sampled"][chunk] = sampled_ranks(scores, candidates).cpu()
                 if full:
-                    ranks["full"][chunk] = full_ranks(score(profiles, None), users, candidates[:, 0], history).cpu()
+                    ranks["full"][chunk] = full_ranks(
+                        score(profiles, None), users, candidates[:, 0], history
+                    ).cpu()
                 bar.update(len(users))
         return {name: distributed.gather(part) for name, part in ranks.items()}
 
@@ -86,10 +90,15 @@ class PredictionEvaluator(Evaluator):
         self.target, self.watched = ("rating", "rmse") if scale else ("label", "log_loss")
 
     def outcomes(self, model: Model, full: bool = False) -> Outcomes:
-        users, items = distributed.share(self.held.users), torch.from_numpy(distributed.share(self.held.items))
+        users, items = (
+            distributed.share(self.held.users),
+            torch.from_numpy(distributed.share(self.held.items)),
+        )
         scores = torch.zeros(0)
         if len(users):
-            scores = finite(model.scorer()(model.profiles(users, self.held.history), items[:, None]))[:, 0].cpu()
+            scores = finite(model.scorer()(model.profiles(users, self.held.history), items[:, None]))[
+                :, 0
+            ].cpu()
         predictions = distributed.gather((scores.sigmoid() if self.logistic else scores).numpy())
         return self._outcomes(self.scale.rating(predictions) if self.scale else predictions.clip(0, 1))
 
@@ -99,8 +108,12 @@ class PredictionEvaluator(Evaluator):
         users, mean = rows.users(), rows.values.mean(dtype=float)
         user_bias, item_sizes = np.zeros(rows.n_users), rows.popularity() + BIAS_DAMPING
         for _ in range(5):
-            item_bias = np.bincount(rows.items, rows.values - mean - user_bias[users], rows.n_items) / item_sizes
-            user_bias = np.bincount(users, rows.values - mean - item_bias[rows.items], rows.n_users) / (rows.counts + BIAS_DAMPING)
+            item_bias = (
+                np.bincount(rows.items, rows.values - mean - user_bias[users], rows.n_items) / item_sizes
+            )
+            user_bias = np.bincount(users, rows.values - mean - item_bias[rows.items], rows.n_users) / (
+                rows.counts + BIAS_DAMPING
+            )
         limits = (self.scale.lowest, self.scale.highest) if self.scale else (0.01, 0.99)
         return self._outcomes((mean + user_bias[self.held.users] + item_bias[self.held.items]).clip(*limits))
 
@@ -113,7 +126,9 @@ class PredictionEvaluator(Evaluator):
         return {self.target: self.held.values, "prediction": predictions.astype(np.float32)}
 
 
-def evaluator_for(held: HeldOut, catalogue: int, settings: Settings, scale: Scale | None, device: torch.device) -> Evaluator | None:
+def evaluator_for(
+    held: HeldOut, catalogue: int, settings: Settings, scale: Scale | None, device: torch.device
+) -> Evaluator | None:
     """None when nothing is held out. Past the limits in `evaluation`, a fixed sample of the users."""
     if not len(held.users):
         return None
@@ -123,5 +138,7 @@ def evaluator_for(held: HeldOut, catalogue: int, settings: Settings, scale: Scal
     most = min(limits.max_users, max(limits.max_pairs // catalogue, FEWEST_USERS))
     if len(held.users) > most:
         kept = np.sort(np.random.default_rng(0).choice(len(held.users), most, replace=False))
-        held = replace(held, users=held.users[kept], items=held.items[kept], negatives=take(held.negatives, kept))
+        held = replace(
+            held, users=held.users[kept], items=held.items[kept], negatives=take(held.negatives, kept)
+        )
     return RankingEvaluator(held, limits.negatives, catalogue, device)

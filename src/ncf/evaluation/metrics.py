@@ -7,7 +7,9 @@ import numpy as np
 
 Z95 = 1.959964
 LOWER_IS_BETTER = ("rmse", "mae", "log_loss")
-Outcomes = Mapping[str, np.ndarray]  # `sampled` and `full` ranks from 1; or a `rating` or `label` and its `prediction`
+Outcomes = Mapping[
+    str, np.ndarray
+]  # `sampled` and `full` ranks from 1; or a `rating` or `label` and its `prediction`
 
 
 class Estimate(NamedTuple):
@@ -45,7 +47,10 @@ def rating_metrics(ratings: np.ndarray, predictions: np.ndarray) -> dict[str, Es
     errors = predictions.astype(float) - ratings
     squared = Estimate.mean(errors**2)
     rmse = squared.value**0.5
-    return {"rmse": Estimate(rmse, squared.deviations / (2 * rmse or 1)), "mae": Estimate.mean(np.abs(errors))}
+    return {
+        "rmse": Estimate(rmse, squared.deviations / (2 * rmse or 1)),
+        "mae": Estimate.mean(np.abs(errors)),
+    }
 
 
 def label_metrics(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, Estimate]:
@@ -58,11 +63,19 @@ def label_metrics(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, Es
 
     def share_below(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
         others = np.sort(others)
-        return (others.searchsorted(scores, "left") + others.searchsorted(scores, "right")) / (2 * len(others))
+        return (others.searchsorted(scores, "left") + others.searchsorted(scores, "right")) / (
+            2 * len(others)
+        )
 
-    wins = np.where(positive, share_below(probabilities, probabilities[~positive]), 1 - share_below(probabilities, probabilities[positive]))
+    wins = np.where(
+        positive,
+        share_below(probabilities, probabilities[~positive]),
+        1 - share_below(probabilities, probabilities[positive]),
+    )
     auc = float(wins[positive].mean())
-    return {"auc": Estimate(auc, (wins - auc) / np.where(positive, positive.mean(), 1 - positive.mean()))} | metrics
+    return {
+        "auc": Estimate(auc, (wins - auc) / np.where(positive, positive.mean(), 1 - positive.mean()))
+    } | metrics
 
 
 def estimates(outcomes: Outcomes, ks: Iterable[int] = ()) -> dict[str, Any]:
@@ -71,7 +84,9 @@ def estimates(outcomes: Outcomes, ks: Iterable[int] = ()) -> dict[str, Any]:
         return rating_metrics(outcomes["rating"], outcomes["prediction"])
     if "label" in outcomes:
         return label_metrics(outcomes["label"], outcomes["prediction"])
-    return {name: ranking_metrics(outcomes[name], [10, *ks]) for name in ("sampled", "full") if name in outcomes}
+    return {
+        name: ranking_metrics(outcomes[name], [10, *ks]) for name in ("sampled", "full") if name in outcomes
+    }
 
 
 def values(tree: dict[str, Any]) -> dict[str, Any]:
@@ -83,4 +98,7 @@ def intervals(tree: dict[str, Any]) -> dict[str, Any]:
 
 
 def differences(tree: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
-    return {name: differences(node, other[name]) if isinstance(node, dict) else node - other[name] for name, node in tree.items()}
+    return {
+        name: differences(node, other[name]) if isinstance(node, dict) else node - other[name]
+        for name, node in tree.items()
+    }

@@ -20,7 +20,9 @@ def sample_candidates(held: HeldOut, count: int, catalogue: int) -> np.ndarray:
     Where too few exist, copies of the held-out item fill the row.
     """
     if held.negatives is not None:
-        return np.column_stack([held.items, np.where(held.negatives < 0, held.items[:, None], held.negatives)])
+        return np.column_stack(
+            [held.items, np.where(held.negatives < 0, held.items[:, None], held.negatives)]
+        )
     unseen = UnseenItems(held.history, catalogue)
     available = unseen.counts.numpy()[held.users]
     # Floyd's algorithm draws one more than needed, because the held-out item may be among them.
@@ -32,7 +34,9 @@ def sample_candidates(held: HeldOut, count: int, catalogue: int) -> np.ndarray:
     ranks = random.permuted(ranks.T, axis=1)
     items = unseen.at(*map(torch.from_numpy, (held.users, ranks, held.items))).numpy()[:, 1:]
     useless = (ranks >= available[:, None]) | (items == held.items[:, None])
-    items = np.take_along_axis(np.where(useless, held.items[:, None], items), useless.argsort(1, kind="stable"), 1)
+    items = np.take_along_axis(
+        np.where(useless, held.items[:, None], items), useless.argsort(1, kind="stable"), 1
+    )
     return np.column_stack([held.items, items[:, :count]])
 
 
@@ -44,7 +48,9 @@ def chunks(count: int, width: int) -> Iterator[slice]:
 
 def finite(scores: Tensor) -> Tensor:
     if not scores.sum().isfinite():
-        raise NcfError("The model gives scores that are NaN or infinite. If training diverged, lower trainer.lr.")
+        raise NcfError(
+            "The model gives scores that are NaN or infinite. If training diverged, lower trainer.lr."
+        )
     return scores
 
 
@@ -56,7 +62,9 @@ def hide_known(scores: Tensor, users: np.ndarray, history: Interactions) -> Tens
 
 def sampled_ranks(scores: Tensor, candidates: Tensor) -> Tensor:
     """The first candidate is the held-out item. A copy of it among the others does not count."""
-    return 1 + ((finite(scores) >= scores[:, :1]) & (candidates != candidates[:, :1])).sum(1, dtype=torch.int32)
+    return 1 + ((finite(scores) >= scores[:, :1]) & (candidates != candidates[:, :1])).sum(
+        1, dtype=torch.int32
+    )
 
 
 def full_ranks(scores: Tensor, users: np.ndarray, items: Tensor, history: Interactions) -> Tensor:

@@ -11,8 +11,19 @@ RESIDUAL, DIRECTION, IMAGE, DIAGONAL = range(4)
 
 @lean_kernel
 def solve_rows(
-    thread: int, threads: int, rows: ndarray, others: ndarray, starts: ndarray, columns: ndarray, weights: ndarray, targets: ndarray,
-    spectrum: ndarray, scales: ndarray, ridges: ndarray, steps: int, scratch: ndarray,
+    thread: int,
+    threads: int,
+    rows: ndarray,
+    others: ndarray,
+    starts: ndarray,
+    columns: ndarray,
+    weights: ndarray,
+    targets: ndarray,
+    spectrum: ndarray,
+    scales: ndarray,
+    ridges: ndarray,
+    steps: int,
+    scratch: ndarray,
 ) -> None:
     """Move each row x towards the solution of (scale·diag(spectrum) + ridge + Σ weight·y·yᵀ) x = Σ target·y.
 

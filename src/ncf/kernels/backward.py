@@ -6,8 +6,18 @@ import numpy as np
 from numpy import ndarray
 
 from ncf.kernels.forward import (
-    GMF_OUTPUT, HIDDEN, ITEM, OUTPUT_BIAS, TOWER_OUTPUT, USER, USER_TERM, Weights,
-    add_gmf_output, add_tower_output, join_first_layer, later_layers,
+    GMF_OUTPUT,
+    HIDDEN,
+    ITEM,
+    OUTPUT_BIAS,
+    TOWER_OUTPUT,
+    USER,
+    USER_TERM,
+    Weights,
+    add_gmf_output,
+    add_tower_output,
+    join_first_layer,
+    later_layers,
 )
 from ncf.kernels.jit import inlined, routine
 from ncf.kernels.losses import replace_with_slopes
@@ -82,10 +92,21 @@ def backward_gmf(weights: Weights, batch: Batch, first: int, stop: int) -> None:
 
 
 @inlined
-def _back_through(weights: Weights, batch: Batch, matrix: int, above: int, first: int, stop: int, space: ndarray) -> None:
+def _back_through(
+    weights: Weights, batch: Batch, matrix: int, above: int, first: int, stop: int, space: ndarray
+) -> None:
     gradients, widths = batch.gradients, weights.widths
     depth = widths[max(matrix, ITEM) + 1]
-    matmul(gradients[matrix], gradients[above], batch.transposed[matrix], first, stop, depth, widths[matrix], space)
+    matmul(
+        gradients[matrix],
+        gradients[above],
+        batch.transposed[matrix],
+        first,
+        stop,
+        depth,
+        widths[matrix],
+        space,
+    )
 
 
 @routine
@@ -95,8 +116,17 @@ def backward_tower(weights: Weights, batch: Batch, first: int, stop: int, space:
         values, gradients = batch.values[layer], batch.gradients[layer]
         for row in range(first * size, stop * size):
             for column in range(0, weights.widths[layer], LANES):
-                gradient = load(output, 0, column) * batch.slopes[row] if layer == top else load(gradients, row, column)
-                store(gradients, row, column, where_positive(load(values, row, column) - weights.floor, gradient))
+                gradient = (
+                    load(output, 0, column) * batch.slopes[row]
+                    if layer == top
+                    else load(gradients, row, column)
+                )
+                store(
+                    gradients,
+                    row,
+                    column,
+                    where_positive(load(values, row, column) - weights.floor, gradient),
+                )
         _back_through(weights, batch, layer - 1, layer, first * size, stop * size, space)
     hidden, user_terms = batch.gradients[HIDDEN], batch.gradients[USER_TERM]
     for group in range(first, stop):

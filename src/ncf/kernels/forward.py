@@ -30,7 +30,9 @@ class Weights(NamedTuple):
 
 
 @inlined
-def join_first_layer(weights: Weights, out: ndarray, row: int, user_terms: ndarray, user: int, item_terms: ndarray, item: int) -> None:
+def join_first_layer(
+    weights: Weights, out: ndarray, row: int, user_terms: ndarray, user: int, item_terms: ndarray, item: int
+) -> None:
     for column in range(0, weights.widths[HIDDEN], LANES):
         user_term = load(user_terms, user, column) + load(weights.vectors, ITEM, column)
         store(out, row, column, at_least(user_term + load(item_terms, item, column), weights.floor))
@@ -57,7 +59,9 @@ def add_tower_output(lanes: Lanes, weights: Weights, top: ndarray, row: int) -> 
 
 
 @inlined
-def add_gmf_output(lanes: Lanes, weights: Weights, users: ndarray, user: int, items: ndarray, item: int, start: int) -> Lanes:
+def add_gmf_output(
+    lanes: Lanes, weights: Weights, users: ndarray, user: int, items: ndarray, item: int, start: int
+) -> Lanes:
     output = weights.vectors[GMF_OUTPUT:]
     for column in range(0, weights.gmf_width, LANES):
         weighted = load(users, user, start + column) * load(output, 0, column)

@@ -19,7 +19,9 @@ def _tiled(paired: bool):  # type: ignore[no-untyped-def]
     wide, double, single = (product_tile(*shape, paired) for shape in [(HEIGHT, WIDE), (8, 2), (8, 1)])
 
     @routine
-    def multiply(out: ndarray, left: ndarray, right: ndarray, rows: int, depth: int, width: int, add: bool) -> None:
+    def multiply(
+        out: ndarray, left: ndarray, right: ndarray, rows: int, depth: int, width: int, add: bool
+    ) -> None:
         column = 0
         while column + WIDE * LANES <= width:
             for row in range(0, rows, HEIGHT):
@@ -54,7 +56,9 @@ def _pair_rows(out: ndarray, source: ndarray, first: int, stop: int, column: int
 
 
 @routine
-def matmul(out: ndarray, left: ndarray, right: ndarray, first: int, stop: int, depth: int, width: int, space: ndarray) -> None:
+def matmul(
+    out: ndarray, left: ndarray, right: ndarray, first: int, stop: int, depth: int, width: int, space: ndarray
+) -> None:
     """`out[first:stop, :width] = left[first:stop, :depth] @ right[:depth, :width]`."""
     for start in range(first, stop, BLOCK):
         rows = min(BLOCK, stop - start)
@@ -67,13 +71,17 @@ def matmul(out: ndarray, left: ndarray, right: ndarray, first: int, stop: int, d
             for row in range(rows):
                 for column in range(low, high, 2 * LANES):
                     beside = load(left, start + row, column + LANES) if column + LANES < high else fill(0)
-                    store(lefts, row, (column - low) // 2, round_joined(load(left, start + row, column), beside))
+                    store(
+                        lefts, row, (column - low) // 2, round_joined(load(left, start + row, column), beside)
+                    )
             _pair_rows(rights, right, low, high, 0, width)
             _multiply_pairs(out[start:], lefts, rights, rows, (high - low + 1) // 2, width, low > 0)
 
 
 @routine
-def matmul_transposed(out: ndarray, left: ndarray, right: ndarray, first: int, stop: int, depth: int, width: int, space: ndarray) -> None:
+def matmul_transposed(
+    out: ndarray, left: ndarray, right: ndarray, first: int, stop: int, depth: int, width: int, space: ndarray
+) -> None:
     """`out[:stop - first, :width] = left[:depth, first:stop].T @ right[:depth, :width]`."""
     for low in range(0, depth, BLOCK):
         high = min(low + BLOCK, depth)

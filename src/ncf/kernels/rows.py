@@ -11,13 +11,24 @@ SEARCHES = 256  # run side by side, so that none waits for memory or for a branc
 
 @kernel
 def nth_unseen(
-    thread: int, threads: int, items: ndarray, draws: ndarray, users: ndarray, starts: ndarray, unseen_before: ndarray, catalogue: int
+    thread: int,
+    threads: int,
+    items: ndarray,
+    draws: ndarray,
+    users: ndarray,
+    starts: ndarray,
+    unseen_before: ndarray,
+    catalogue: int,
 ) -> None:
     """Fill the last columns of `items` as `ncf.data.sampling.UnseenItems.at` describes."""
     first, stop = share(len(users), thread, threads)
     count, skipped = draws.shape[1], items.shape[1] - draws.shape[1]
     height = SEARCHES // max(count, 1) + 1
-    ranks, lows, sizes = np.empty(height * count, np.int32), np.empty(height * count, np.uint32), np.empty(height * count, np.uint32)
+    ranks, lows, sizes = (
+        np.empty(height * count, np.int32),
+        np.empty(height * count, np.uint32),
+        np.empty(height * count, np.uint32),
+    )
     for block in range(first, stop, height):
         rows, longest = min(height, stop - block), 0
         for i in range(rows):
@@ -59,7 +70,9 @@ def order_by_user_and_item(users: ndarray, items: ndarray, n_users: int, n_items
 
 
 @kernel
-def latest_two(starts: ndarray, items: ndarray, times: ndarray, user_hashes: ndarray, item_hashes: ndarray) -> ndarray:
+def latest_two(
+    starts: ndarray, items: ndarray, times: ndarray, user_hashes: ndarray, item_hashes: ndarray
+) -> ndarray:
     """For each user, the positions of the latest row and the one before it, or -1.
 
     A hash of the two ids breaks ties, so neither the order of the rows nor that of the ids matters.

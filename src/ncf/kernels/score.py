@@ -1,26 +1,72 @@
 """NeuMF's logits for many pairs, through the forward pass of the fused step."""
 
+import numpy as np
+import torch
 from numpy import ndarray
 
 from ncf.kernels.forward import (
-    HIDDEN, OUTPUT_BIAS, USER, Weights, add_gmf_output, add_tower_output, join_first_layer, later_layers,
+    HIDDEN,
+    OUTPUT_BIAS,
+    USER,
+    Weights,
+    add_gmf_output,
+    add_tower_output,
+    join_first_layer,
+    later_layers,
 )
 from ncf.kernels.jit import lean_kernel
-from ncf.kernels.matmul import matmul
-from ncf.kernels.simd import fill, total
-from ncf.kernels.threads import share
+from ncf.kernels.matmul import matmul, rounding_space
+from ncf.kernels.simd import fill, padded, total, zeros
+from ncf.kernels.threads import in_parallel, share
+
+
+FLOAT32 = rounding_space(0, bfloat16=False)
+
+
+def product(left: ndarray, right: ndarray, width: int) -> ndarray:
+    """`left[:, :len(right)] @ right[:, :width]`. No row of it depends on which other rows are asked for."""
+    out = zeros(len(left), width)
+    in_parallel(
+        _product, torch.get_num_threads(), out, np.ascontiguousarray(left), right, len(right), width, FLOAT32
+    )
+    return out
+
+
+def as_columns(vectors: ndarray) -> ndarray:
+    """The transpose, padded to serve as the right side of a `product`."""
+    columns = zeros(vectors.shape[1], padded(len(vectors)))
+    columns[:, : len(vectors)] = vectors.T
+    return columns
 
 
 @lean_kernel
-def product(thread: int, threads: int, out: ndarray, left: ndarray, right: ndarray, depth: int, width: int, space: ndarray) -> None:
+def _product(
+    thread: int,
+    threads: int,
+    out: ndarray,
+    left: ndarray,
+    right: ndarray,
+    depth: int,
+    width: int,
+    space: ndarray,
+) -> None:
     first, stop = share(len(left), thread, threads)
     matmul(out, left, right, first, stop, depth, width, space)
 
 
 @lean_kernel
 def add_logits(
-    thread: int, threads: int, out: ndarray, weights: Weights, users: ndarray, user_terms: ndarray, items: ndarray, item_terms: ndarray,
-    candidates: ndarray, scratch: ndarray, space: ndarray,
+    thread: int,
+    threads: int,
+    out: ndarray,
+    weights: Weights,
+    users: ndarray,
+    user_terms: ndarray,
+    items: ndarray,
+    item_terms: ndarray,
+    candidates: ndarray,
+    scratch: ndarray,
+    space: ndarray,
 ) -> None:
     """Add to `out[user, j]` the logit of `candidates[user, j]`.
 
@@ -41,5 +87,7 @@ def add_logits(
             for row in range(rows):
                 lanes = add_tower_output(fill(0), weights, top, row)
                 if not every_item:
-                    lanes = add_gmf_output(lanes, weights, users, user, items, candidates[user, start + row], side)
+                    lanes = add_gmf_output(
+                        lanes, weights, users, user, items, candidates[user, start + row], side
+                    )
                 out[user, start + row] += total(lanes) + bias

@@ -121,7 +121,9 @@ def _add_lanes(builder: Any, value: ir.Value) -> ir.Value:
 
 
 def _overload_operator(operation: Callable[..., Any], instruction: str) -> None:
-    apply = lanewise(lambda builder, left, right: getattr(builder, instruction)(left, right, flags=["contract"]))
+    apply = lanewise(
+        lambda builder, left, right: getattr(builder, instruction)(left, right, flags=["contract"])
+    )
 
     @overload(operation, jit_options={"forceinline": True})
     def _(left, right):  # type: ignore[no-untyped-def]  # numba wants both signatures to match
@@ -138,5 +140,9 @@ fill = lanewise(lambda builder, value: value)
 total = lanewise(_add_lanes, types.float32)
 sqrt = lanewise(lambda builder, value: call(builder, f"llvm.sqrt.v{LANES}f32", VECTOR, value))
 # Written so that NaN passes through, as it does in torch.
-at_least = lanewise(lambda builder, value, floor: builder.select(builder.fcmp_ordered("<", value, floor), floor, value))
-where_positive = lanewise(lambda builder, gate, value: builder.select(builder.fcmp_ordered(">", gate, ZERO), value, ZERO))
+at_least = lanewise(
+    lambda builder, value, floor: builder.select(builder.fcmp_ordered("<", value, floor), floor, value)
+)
+where_positive = lanewise(
+    lambda builder, gate, value: builder.select(builder.fcmp_ordered(">", gate, ZERO), value, ZERO)
+)

@@ -26,8 +26,19 @@ class Scratch(NamedTuple):
 
 @lean_kernel
 def train_steps(
-    thread: int, threads: int, table: Table, weights: Weights, objective: Objective, optimizer: Optimizer, batch: Batch, scratch: Scratch,
-    users: ndarray, items: ndarray, targets: ndarray, groups_per_step: int, step: int,
+    thread: int,
+    threads: int,
+    table: Table,
+    weights: Weights,
+    objective: Objective,
+    optimizer: Optimizer,
+    batch: Batch,
+    scratch: Scratch,
+    users: ndarray,
+    items: ndarray,
+    targets: ndarray,
+    groups_per_step: int,
+    step: int,
 ) -> float:
     """Train on consecutive batches of groups, and return this thread's part of the summed loss."""
     size, space, loss = batch.group_size, scratch.rounding[thread], 0.0
@@ -46,11 +57,15 @@ def train_steps(
         barrier(scratch.arrivals, threads)
 
         rate, gradient, owned = optimizer.sizes[step], scratch.gradient[thread], scratch.owned[thread]
-        update_matrices(weights, batch, groups, objective.dense_l2, optimizer, rate, gradient, space, thread, threads)
+        update_matrices(
+            weights, batch, groups, objective.dense_l2, optimizer, rate, gradient, space, thread, threads
+        )
         update_vectors(weights, batch, groups, objective, optimizer, rate, thread, threads)
         for side in range(2):
             values, gradients = batch.values[side], batch.gradients[side]
-            update_rows(table, ids[side], values, gradients, objective.l2, optimizer, step, owned, thread, threads)
+            update_rows(
+                table, ids[side], values, gradients, objective.l2, optimizer, step, owned, thread, threads
+            )
         barrier(scratch.arrivals, threads)
         step += 1
     return loss

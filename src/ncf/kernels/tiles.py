@@ -59,7 +59,9 @@ def product_tile(height: int, vectors: int, paired: bool) -> Any:
     multiply_add = _multiply_add_pairs if paired and HAS_BFLOAT16 else _multiply_add
 
     @intrinsic
-    def tile(_: Any, out: Any, left: Any, right: Any, row: Any, stop: Any, column: Any, depth: Any, add: Any) -> Any:
+    def tile(
+        _: Any, out: Any, left: Any, right: Any, row: Any, stop: Any, column: Any, depth: Any, add: Any
+    ) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
             def at(matrix: int, *index: ir.Value) -> ir.Value:
                 return address(context, builder, signature.args[matrix], arguments[matrix], *index)
@@ -69,7 +71,11 @@ def product_tile(height: int, vectors: int, paired: bool) -> Any:
             rows = [builder.add(row, row.type(offset)) for offset in range(height)]
             rows = [builder.select(builder.icmp_signed("<", row, stop), row, last) for row in rows]
             columns = [builder.add(column, column.type(offset * LANES)) for offset in range(vectors)]
-            cells = [(at(0, row, column), cgutils.alloca_once_value(builder, ZERO)) for row in rows for column in columns]
+            cells = [
+                (at(0, row, column), cgutils.alloca_once_value(builder, ZERO))
+                for row in rows
+                for column in columns
+            ]
             with builder.if_then(add):
                 for target, sums in cells:
                     builder.store(builder.load(target, align=4), sums)
@@ -102,7 +108,9 @@ def transpose_tile(_: Any, out: Any, source: Any, row: Any, column: Any) -> Any:
         zips = [[start + lane + side for lane in range(half) for side in (0, LANES)] for start in (0, half)]
         lines = [builder.load(line(1, row, column, offset), align=4) for offset in range(LANES)]
         for _ in range(half.bit_length()):
-            lines = [shuffle(builder, lines[i], lines[i + half], lanes) for i in range(half) for lanes in zips]
+            lines = [
+                shuffle(builder, lines[i], lines[i + half], lanes) for i in range(half) for lanes in zips
+            ]
         for offset, value in enumerate(lines):
             builder.store(value, line(0, column, row, offset), align=4)
 

@@ -36,7 +36,17 @@ class Table(NamedTuple):
 
 
 @inlined
-def _update(optimizer: Optimizer, size: float, array: ndarray, row: int, column: int, value: Lanes, gradient: Lanes, first_fade: float, second_fade: float) -> None:
+def _update(
+    optimizer: Optimizer,
+    size: float,
+    array: ndarray,
+    row: int,
+    column: int,
+    value: Lanes,
+    gradient: Lanes,
+    first_fade: float,
+    second_fade: float,
+) -> None:
     if optimizer.adaptive:
         stride = array.shape[1] // 3
         first = load(array, row, column + stride) * first_fade + gradient * (1 - optimizer.momentum)
@@ -48,13 +58,27 @@ def _update(optimizer: Optimizer, size: float, array: ndarray, row: int, column:
 
 
 @inlined
-def _update_dense(optimizer: Optimizer, size: float, array: ndarray, row: int, column: int, gradient: Lanes, l2: float) -> None:
+def _update_dense(
+    optimizer: Optimizer, size: float, array: ndarray, row: int, column: int, gradient: Lanes, l2: float
+) -> None:
     value = load(array, row, column)
-    _update(optimizer, size, array, row, column, value, gradient + value * l2, optimizer.momentum, optimizer.memory)
+    _update(
+        optimizer,
+        size,
+        array,
+        row,
+        column,
+        value,
+        gradient + value * l2,
+        optimizer.momentum,
+        optimizer.memory,
+    )
 
 
 @routine
-def gather(out: ndarray, table: Table, ids: ndarray, first: int, stop: int, optimizer: Optimizer, step: int) -> None:
+def gather(
+    out: ndarray, table: Table, ids: ndarray, first: int, stop: int, optimizer: Optimizer, step: int
+) -> None:
     """Copy rows, each moved on by the momentum of the steps that it sat out."""
     rows, width = table.rows, table.rows.shape[1] // 3
     for position in range(first, stop):
@@ -70,12 +94,25 @@ def gather(out: ndarray, table: Table, ids: ndarray, first: int, stop: int, opti
         fade = optimizer.fading[min(step - current, len(optimizer.fading) - 1), 2]
         drift = optimizer.tails[current] - fade * optimizer.tails[step]
         for column in range(0, width, LANES):
-            direction = load(rows, row, column + width) / (sqrt(load(rows, row, column + 2 * width)) + optimizer.epsilon)
+            direction = load(rows, row, column + width) / (
+                sqrt(load(rows, row, column + 2 * width)) + optimizer.epsilon
+            )
             store(out, position, column, load(rows, row, column) - direction * drift)
 
 
 @routine
-def update_rows(table: Table, ids: ndarray, values: ndarray, gradients: ndarray, l2: ndarray, optimizer: Optimizer, step: int, owned: ndarray, thread: int, threads: int) -> None:
+def update_rows(
+    table: Table,
+    ids: ndarray,
+    values: ndarray,
+    gradients: ndarray,
+    l2: ndarray,
+    optimizer: Optimizer,
+    step: int,
+    owned: ndarray,
+    thread: int,
+    threads: int,
+) -> None:
     """Sum the gradients of each row that this thread owns, and update the row once."""
     width, count = table.rows.shape[1] // 3, 0
     for position, row in enumerate(ids):
@@ -101,7 +138,18 @@ def update_rows(table: Table, ids: ndarray, values: ndarray, gradients: ndarray,
 
 
 @routine
-def update_matrices(weights: Weights, batch: Batch, groups: int, l2: float, optimizer: Optimizer, size: float, gradient: ndarray, space: ndarray, thread: int, threads: int) -> None:
+def update_matrices(
+    weights: Weights,
+    batch: Batch,
+    groups: int,
+    l2: float,
+    optimizer: Optimizer,
+    size: float,
+    gradient: ndarray,
+    space: ndarray,
+    thread: int,
+    threads: int,
+) -> None:
     for index in range(len(weights.matrices)):
         matrix, transposed = weights.matrices[index], batch.transposed[index]
         above, rows = (USER_TERM, groups) if index == USER else (index + 1, groups * batch.group_size)
@@ -110,11 +158,15 @@ def update_matrices(weights: Weights, batch: Batch, groups: int, l2: float, opti
         first, stop = first * LANES, stop * LANES
         if first == stop:
             continue
-        matmul_transposed(gradient, batch.values[index], batch.gradients[above], first, stop, rows, width, space)
+        matmul_transposed(
+            gradient, batch.values[index], batch.gradients[above], first, stop, rows, width, space
+        )
         for block in range(first, stop, LANES):
             for row in range(block, block + LANES):
                 for column in range(0, width, LANES):
-                    _update_dense(optimizer, size, matrix, row, column, load(gradient, row - first, column), l2)
+                    _update_dense(
+                        optimizer, size, matrix, row, column, load(gradient, row - first, column), l2
+                    )
             for column in range(0, width, LANES):
                 transpose_tile(transposed, matrix, block, column)
 
@@ -145,9 +197,20 @@ def _vector_gradient(weights: Weights, batch: Batch, groups: int, vector: int, c
 
 
 @routine
-def update_vectors(weights: Weights, batch: Batch, groups: int, objective: Objective, optimizer: Optimizer, size: float, thread: int, threads: int) -> None:
+def update_vectors(
+    weights: Weights,
+    batch: Batch,
+    groups: int,
+    objective: Objective,
+    optimizer: Optimizer,
+    size: float,
+    thread: int,
+    threads: int,
+) -> None:
     for vector in range(GMF_OUTPUT, len(weights.matrices)):
         first, stop = share(objective.learned[vector] // LANES, (thread + vector) % threads, threads)
         for column in range(first * LANES, stop * LANES, LANES):
             gradient = _vector_gradient(weights, batch, groups, vector, column)
-            _update_dense(optimizer, size, weights.vectors[vector:], 0, column, gradient, objective.decayed[vector])
+            _update_dense(
+                optimizer, size, weights.vectors[vector:], 0, column, gradient, objective.decayed[vector]
+            )

@@ -6,4 +6,17 @@ from ncf.models.neighbours import EASE, ItemKNN
 from ncf.models.neumf import NeuMF, SharedNeuMF, fuse
 from ncf.models.popularity import Popularity
 
-__all__ = ["ALS", "EASE", "Baseline", "Blueprint", "ItemKNN", "Model", "Network", "NeuMF", "Popularity", "Scorer", "SharedNeuMF", "fuse"]
+__all__ = [
+    "ALS",
+    "EASE",
+    "Baseline",
+    "Blueprint",
+    "ItemKNN",
+    "Model",
+    "Network",
+    "NeuMF",
+    "Popularity",
+    "Scorer",
+    "SharedNeuMF",
+    "fuse",
+]

@@ -28,6 +28,9 @@ class Model(nn.Module):
         """Scores from the weights as they are now."""
         raise NotImplementedError
 
+    def check(self) -> None:
+        """Raise ValueError if loaded weights have the right shapes but cannot be used."""
+
     def embeddings(self) -> tuple[Tensor, Tensor] | None:
         """The users' vectors and the items', if the model has them."""
         return None
@@ -65,7 +68,11 @@ class Network(Model):
         raise NotImplementedError
 
     def dense_parameters(self) -> dict[str, nn.Parameter]:
-        return {name: value for name, value in self.named_parameters() if value.requires_grad and name not in ("users", "items")}
+        return {
+            name: value
+            for name, value in self.named_parameters()
+            if value.requires_grad and name not in ("users", "items")
+        }
 
     def l2_by_column(self, l2: float, tower_l2: float) -> Tensor:
         return self.users.new_full(self.users.shape[1:], l2)
@@ -89,7 +96,11 @@ class Network(Model):
                 rows = slice(first, first + height)
                 for left in range(0, scores.shape[1], pairs_at_once):
                     columns = slice(left, left + pairs_at_once)
-                    vectors = table[None, columns] if items is None else table[items[rows, columns].to(table.device)]
+                    vectors = (
+                        table[None, columns]
+                        if items is None
+                        else table[items[rows, columns].to(table.device)]
+                    )
                     scores[rows, columns] = self(users[rows], vectors.expand(len(users[rows]), -1, -1))
             return scores
 

@@ -51,6 +51,9 @@ class ItemKNN(Neighbourhood):
                 nearest = np.argpartition(-similarity, kept - 1)[:kept]
                 neighbours[item, :kept], weights[item, :kept] = others[nearest], similarity[nearest]
 
+    def check(self) -> None:
+        self._links()
+
     def _links(self) -> coo_array:
         """[item, neighbour]. The constructor checks that every neighbour is an item."""
         n_items, count = self.neighbours.shape

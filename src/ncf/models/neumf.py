@@ -58,11 +58,23 @@ class NeuMF(Network):
     """A GMF branch, an MLP branch or both. Each embedding is the MLP's part followed by the GMF's."""
 
     def __init__(
-        self, n_users: int, n_items: int, gmf_factors: int = 0, layers: Sequence[int] = (), learn_h: bool = True,
-        bias: bool = True, dropout: float = 0.0, batch_norm: bool = False,
+        self,
+        n_users: int,
+        n_items: int,
+        gmf_factors: int = 0,
+        layers: Sequence[int] = (),
+        learn_h: bool = True,
+        bias: bool = True,
+        dropout: float = 0.0,
+        batch_norm: bool = False,
     ) -> None:
         self.parts = [layers[0] // 2 if layers else 0, gmf_factors]
-        if min([*self.parts, *layers]) < 0 or 0 in layers or not sum(self.parts) or (layers and layers[0] % 2):
+        if (
+            min([*self.parts, *layers]) < 0
+            or 0 in layers
+            or not sum(self.parts)
+            or (layers and layers[0] % 2)
+        ):
             raise ValueError(f"no model has {gmf_factors} GMF factors and layers {layers}")
         super().__init__(n_users, n_items, sum(self.parts))
         self.gmf = GMF(gmf_factors, learn_h) if gmf_factors else None
@@ -72,7 +84,10 @@ class NeuMF(Network):
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
         if self.gmf is None or self.mlp is None:
             return next(self.children())(users, items) + self.bias
-        (mlp_users, gmf_users), (mlp_items, gmf_items) = users.split(self.parts, -1), items.split(self.parts, -1)
+        (mlp_users, gmf_users), (mlp_items, gmf_items) = (
+            users.split(self.parts, -1),
+            items.split(self.parts, -1),
+        )
         return self.gmf(gmf_users, gmf_items) + self.mlp(mlp_users, mlp_items) + self.bias
 
     def l2_by_column(self, l2: float, tower_l2: float) -> Tensor:
@@ -100,10 +115,14 @@ class SharedNeuMF(Network):
 
 def fuse(gmf: dict[str, Tensor], mlp: dict[str, Tensor], alpha: float) -> dict[str, Tensor]:
     """From the weights of a GMF and an MLP, those of the NeuMF whose logit is α·GMF + (1 − α)·MLP."""
-    return gmf | mlp | {
-        "users": torch.cat([mlp["users"], gmf["users"]], 1),
-        "items": torch.cat([mlp["items"], gmf["items"]], 1),
-        "gmf.h": alpha * gmf["gmf.h"],
-        "mlp.h": (1 - alpha) * mlp["mlp.h"],
-        "bias": alpha * gmf["bias"] + (1 - alpha) * mlp["bias"],
-    }
+    return (
+        gmf
+        | mlp
+        | {
+            "users": torch.cat([mlp["users"], gmf["users"]], 1),
+            "items": torch.cat([mlp["items"], gmf["items"]], 1),
+            "gmf.h": alpha * gmf["gmf.h"],
+            "mlp.h": (1 - alpha) * mlp["mlp.h"],
+            "bias": alpha * gmf["bias"] + (1 - alpha) * mlp["bias"],
+        }
+    )

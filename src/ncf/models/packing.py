@@ -7,16 +7,13 @@ import torch
 from torch import Tensor
 
 from ncf.kernels.forward import GMF_OUTPUT, HIDDEN, ITEM, OUTPUT_BIAS, TOWER_OUTPUT, USER, Weights
-from ncf.kernels.matmul import rounding_space
-from ncf.kernels.score import add_logits, product
+from ncf.kernels.score import FLOAT32, add_logits, as_columns, product
 from ncf.kernels.simd import LANES, padded, zeros
 from ncf.kernels.threads import in_parallel
 from ncf.models.base import Scorer
 
 if TYPE_CHECKING:
     from ncf.models.neumf import NeuMF
-
-FLOAT32 = rounding_space(0, bfloat16=False)
 
 
 class Link(NamedTuple):
@@ -54,11 +51,20 @@ def pack(model: "NeuMF", count: int) -> tuple[Weights, list[Link]]:
         links.append(Link("gmf.h", whole, vectors[:, GMF_OUTPUT, :factors]))
     if linears:
         links.append(Link("mlp.h", whole, vectors[:, TOWER_OUTPUT, : hidden[-1]]))
-        links += [Link("mlp.linears.0.weight", half, matrices[:, matrix, : hidden[0], :side]) for matrix, half in halves]
+        links += [
+            Link("mlp.linears.0.weight", half, matrices[:, matrix, : hidden[0], :side])
+            for matrix, half in halves
+        ]
         for index, width in enumerate(hidden):
             links.append(Link(f"mlp.linears.{index}.bias", whole, vectors[:, ITEM + index, :width]))
             if index:
-                links.append(Link(f"mlp.linears.{index}.weight", whole, matrices[:, ITEM + index, :width, : hidden[index - 1]]))
+                links.append(
+                    Link(
+                        f"mlp.linears.{index}.weight",
+                        whole,
+                        matrices[:, ITEM + index, :width, : hidden[index - 1]],
+                    )
+                )
     elif side:  # MLP-0's h becomes a layer of one unit, which the output passes on unchanged
         links += [Link("mlp.h", half, matrices[:, matrix, 0, :side]) for matrix, half in halves]
         vectors[0, TOWER_OUTPUT, 0] = 1
@@ -84,23 +90,17 @@ def packed_scorer(model: "NeuMF") -> Scorer:
             rows[:, ours] = vectors.detach()[:, theirs].numpy()
         return rows
 
-    def multiply(left: np.ndarray, right: np.ndarray, depth: int, width: int) -> np.ndarray:
-        out = zeros(len(left), width)
-        in_parallel(product, threads, out, np.ascontiguousarray(left), right, depth, width, FLOAT32)
-        return out
-
     def first_layer(rows: np.ndarray, half: int) -> np.ndarray:
-        return multiply(rows, weights.matrices[half], side, int(weights.widths[HIDDEN])) if side else rows
+        return product(rows, weights.matrices[half, :side], int(weights.widths[HIDDEN])) if side else rows
 
     items = padded_rows(model.items)
     item_terms = first_layer(items, ITEM)
-    gmf_items = zeros(weights.gmf_width, padded(len(items)))
-    gmf_items[:, : len(items)] = (items[:, side:] * weights.vectors[GMF_OUTPUT, : weights.gmf_width]).T
+    gmf_items = as_columns(items[:, side:] * weights.vectors[GMF_OUTPUT, : weights.gmf_width])
 
     def score(profiles: Tensor, candidates: Tensor | None) -> Tensor:
         users = padded_rows(profiles)
         if candidates is None:
-            out, chosen = multiply(users[:, side:], gmf_items, *gmf_items.shape), np.zeros((0, 0), np.int32)
+            out, chosen = product(users[:, side:], gmf_items, padded(len(items))), np.zeros((0, 0), np.int32)
         else:
             out, chosen = zeros(*candidates.shape), np.ascontiguousarray(candidates, np.int32)
             if len(chosen) != len(users) or chosen.min(initial=0) < 0 or chosen.max(initial=0) >= len(items):
@@ -108,7 +108,19 @@ def packed_scorer(model: "NeuMF") -> Scorer:
         if candidates is None and not side:
             out += weights.vectors[OUTPUT_BIAS, 0]
         else:
-            in_parallel(add_logits, threads, out, weights, users, first_layer(users, USER), items, item_terms, chosen, scratch, FLOAT32)
+            in_parallel(
+                add_logits,
+                threads,
+                out,
+                weights,
+                users,
+                first_layer(users, USER),
+                items,
+                item_terms,
+                chosen,
+                scratch,
+                FLOAT32,
+            )
         return torch.from_numpy(out[:, : len(items)] if candidates is None else out)
 
     return score

@@ -21,6 +21,8 @@ class Popularity(Baseline):
 
     def scorer(self) -> Scorer:
         def score(users: np.ndarray, items: Tensor | None) -> Tensor:
-            return pick(self.counts.expand(len(users), -1), items).clone(memory_format=torch.contiguous_format)
+            return pick(self.counts.expand(len(users), -1), items).clone(
+                memory_format=torch.contiguous_format
+            )
 
         return score

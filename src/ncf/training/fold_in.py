@@ -5,7 +5,9 @@ import torch
 from scipy.optimize import minimize
 from torch import Tensor
 
-from ncf.config.training import LossSettings, Recipe
+from ncf.config.training import FoldInSettings
+from ncf.data.interactions import Interactions
+from ncf.data.sampling import recency_weights
 from ncf.models import Network
 from ncf.training.losses import group_losses
 
@@ -14,11 +16,16 @@ NEGATIVES = 768
 EVALUATIONS = 14
 
 
-def fold_in(model: Network, items: np.ndarray, weights: np.ndarray, targets: np.ndarray | None, loss: LossSettings, recipe: Recipe) -> Tensor:
-    """Minimise the training objective for one user who has these distinct, weighted `items`.
+def fold_in(model: Network, row: Interactions, recipe: FoldInSettings) -> Tensor:
+    """Minimise the training objective for the one user of `row`.
 
-    Given `targets` take the place of sampled negatives. The result is the same on every call.
+    Its values, if it has any, take the place of sampled negatives. The result is the same on every call.
     """
+    items, targets, weights = (
+        row.items,
+        row.values,
+        recency_weights(row, recipe.recency, recipe.recency_floor).astype(float),
+    )
     random, table = np.random.default_rng(0), model.items.detach()
     unseen = np.setdiff1d(np.arange(len(table)), items, assume_unique=True)
     negatives = recipe.negatives if targets is None and len(unseen) else 0
@@ -27,13 +34,17 @@ def fold_in(model: Network, items: np.ndarray, weights: np.ndarray, targets: np.
     shares = weights / weights.sum()
     kept = np.arange(len(items))
     if len(items) > POSITIVES:
-        kept, draws = np.unique(np.searchsorted(shares.cumsum(), (np.arange(POSITIVES) + 0.5) / POSITIVES), return_counts=True)
+        kept, draws = np.unique(
+            np.searchsorted(shares.cumsum(), (np.arange(POSITIVES) + 0.5) / POSITIVES), return_counts=True
+        )
         shares = draws / POSITIVES
     vectors = table[np.concatenate([items[kept], pool])][None]
     # Each pair is scored once. Groups then combine the scores, as often as it takes to meet every negative.
     repeats = -(-4 * NEGATIVES // (len(kept) * negatives)) if negatives else 1
     observed = np.tile(np.arange(len(kept)), repeats)
-    sampled = len(kept) + random.permutation(len(observed) * negatives).reshape(len(observed), negatives) % max(len(pool), 1)
+    sampled = len(kept) + random.permutation(len(observed) * negatives).reshape(
+        len(observed), negatives
+    ) % max(len(pool), 1)
     groups = torch.from_numpy(np.column_stack([observed, sampled]))
     group_targets = torch.ones(len(groups)) if targets is None else torch.from_numpy(targets[kept][observed])
     group_shares = torch.from_numpy(shares[observed] / repeats / (1 + negatives)).float()
@@ -48,11 +59,17 @@ def fold_in(model: Network, items: np.ndarray, weights: np.ndarray, targets: np.
         offset = torch.from_numpy(point).float().requires_grad_()
         user = centre + spread * offset
         logits = model(user[None], vectors)[0]
-        value = group_losses(logits[groups], group_targets, loss) @ group_shares + (l2 * user) @ user / 2 + prior * PRIOR * offset @ offset
+        value = (
+            group_losses(logits[groups], group_targets, recipe.loss) @ group_shares
+            + (l2 * user) @ user / 2
+            + prior * PRIOR * offset @ offset
+        )
         return value.item(), torch.autograd.grad(value, offset)[0].double().numpy()
 
     model.eval()
-    found = minimize(objective, np.zeros(len(centre)), jac=True, method="L-BFGS-B", options={"maxfun": EVALUATIONS})
+    found = minimize(
+        objective, np.zeros(len(centre)), jac=True, method="L-BFGS-B", options={"maxfun": EVALUATIONS}
+    )
     return (centre + spread * torch.from_numpy(found.x).float())[None]
 
 

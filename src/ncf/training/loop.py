@@ -59,7 +59,9 @@ class Loop:
             self.progress, self.best = Progress(**saved.facts), saved.part("best/")
         elif start_competes or not epochs:
             self._judge(loss=None)
-        with progress_bar(self.label, epochs * self.sampler.examples, "examples", initial=self.progress.examples) as bar:
+        with progress_bar(
+            self.label, epochs * self.sampler.examples, "examples", initial=self.progress.examples
+        ) as bar:
             while self.progress.epochs < epochs and not self._out_of_patience():
                 self._judge(self._train_epoch(bar.update))
                 self.checkpoint.write(self._snapshot)
@@ -78,11 +80,17 @@ class Loop:
         sampling_seed, dropout_seed = np.random.SeedSequence([self.seed, epoch]).generate_state(2).tolist()
         rates = learning_rates(engine.recipe, epoch, self.sampler.steps)
         steps = plan_steps(engine.rule, rates, (epoch - 1) * self.sampler.steps)
-        with torch.random.fork_rng(devices=[self.sampler.device] if self.sampler.device.type == "cuda" else []):
+        with torch.random.fork_rng(
+            devices=[self.sampler.device] if self.sampler.device.type == "cuda" else []
+        ):
             torch.manual_seed(dropout_seed + distributed.rank())
             loss = engine.train_epoch(runs(), steps) / max(self.sampler.examples, 1)
-        if not math.isfinite(loss + sum(float(weights.detach().sum()) for weights in engine.model.parameters())):
-            raise NcfError(f"Stage {self.label} diverged in epoch {epoch}: the loss is not finite. Lower its learning rate, now {engine.recipe.lr:g}.")
+        if not math.isfinite(
+            loss + sum(float(weights.detach().sum()) for weights in engine.model.parameters())
+        ):
+            raise NcfError(
+                f"Stage {self.label} diverged in epoch {epoch}: the loss is not finite. Lower its learning rate, now {engine.recipe.lr:g}."
+            )
         self.progress.epochs = epoch
         self.progress.examples += self.sampler.examples
         self.progress.train_seconds += time.perf_counter() - started
@@ -102,8 +110,12 @@ class Loop:
         return patience is not None and self.progress.epochs - self.progress.best_epoch >= patience
 
     def _snapshot(self) -> Bundle:
-        return Bundle(prefixed("state/", self.engine.state()) | prefixed("best/", self.best), asdict(self.progress))
+        return Bundle(
+            prefixed("state/", self.engine.state()) | prefixed("best/", self.best), asdict(self.progress)
+        )
 
     def _show(self, bar: tqdm) -> None:
-        latest = {name: f"{value:.4f}" for name, value in self.progress.history[-1].items() if name != "epoch"}
+        latest = {
+            name: f"{value:.4f}" for name, value in self.progress.history[-1].items() if name != "epoch"
+        }
         bar.set_postfix({"epoch": self.progress.epochs} | latest, refresh=False)

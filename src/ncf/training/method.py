@@ -7,7 +7,7 @@ from typing import Any
 from ncf.config.base import candidates
 from ncf.config.model import Architecture, BaselineSettings, NeuMFSettings, OwnModelSettings
 from ncf.config.settings import Settings
-from ncf.config.training import SEARCHABLE
+from ncf.config.training import SEARCHABLE, FoldInSettings, Recipe
 from ncf.errors import NcfError
 from ncf.models import Blueprint, Network, fuse
 from ncf.training.stages import Fitted, Stages
@@ -20,7 +20,9 @@ def blueprint_of(model: Architecture) -> Blueprint:
         try:
             network = getattr(import_module(module), name)
         except (ImportError, AttributeError) as error:
-            raise NcfError(f"Cannot import {model.architecture} ({error}). Is its folder on PYTHONPATH?") from error
+            raise NcfError(
+                f"Cannot import {model.architecture} ({error}). Is its folder on PYTHONPATH?"
+            ) from error
         if not (isinstance(network, type) and issubclass(network, Network)):
             raise NcfError(f"{model.architecture} must be a subclass of ncf.models.Network.")
     return Blueprint(name, model.arguments())
@@ -42,7 +44,9 @@ class Method:
         if self.start is not None:
             self._search(stages, "continue", self.start.blueprint, self.start)
             if stages.evaluator is None and self.epochs.get("continue") == 0:
-                self.epochs["continue"] = min(1, self.settings.trainer.epochs)  # or no new row would be learned
+                self.epochs["continue"] = min(
+                    1, self.settings.trainer.epochs
+                )  # or no new row would be learned
             return self._train(stages, "continue", self.start.blueprint, self.start)
         if not (isinstance(model, NeuMFSettings) and model.fused):
             self._search(stages, model.name, blueprint_of(model))
@@ -54,9 +58,26 @@ class Method:
         fused = self._fuse(stages, model, gmf, mlp)
         return self._train(stages, model.name, fused.blueprint, fused, recipe="finetune")
 
-    def _train(self, stages: Stages, name: str, blueprint: Blueprint, start: Fitted | None = None, recipe: str | None = None) -> Fitted:
-        plan = self.settings.trainer.recipe(recipe or name, {key: self.chosen[key] for key in SEARCHABLE})
-        fitted = stages.train(name, blueprint, plan, self.epochs.get(name), start)
+    def fold_in_settings(self) -> FoldInSettings | None:
+        if not self.chosen:
+            return None
+        recipe = self._recipe(next(iter(self.epochs)))
+        return FoldInSettings(
+            loss=self.settings.loss, **recipe.model_dump(include=set(FoldInSettings.model_fields))
+        )
+
+    def _recipe(self, stage: str) -> Recipe:
+        return self.settings.trainer.recipe(stage, {key: self.chosen[key] for key in SEARCHABLE})
+
+    def _train(
+        self,
+        stages: Stages,
+        name: str,
+        blueprint: Blueprint,
+        start: Fitted | None = None,
+        recipe: str | None = None,
+    ) -> Fitted:
+        fitted = stages.train(name, blueprint, self._recipe(recipe or name), self.epochs.get(name), start)
         self.epochs[name] = fitted.best_epoch
         return fitted
 
@@ -67,11 +88,15 @@ class Method:
         trainer = self.settings.trainer
         options = {key: candidates(getattr(trainer, key)) for key in SEARCHABLE}
         if stages.rows.times is None or stages.rows.values is not None:
-            options["recency"] = [0.0] if 0 in options["recency"] else options["recency"]
+            if 0 not in options["recency"]:
+                raise NcfError("trainer.recency needs implicit feedback with times. Set trainer.recency=0.")
+            options["recency"] = [0.0]
         self.chosen = {key: values[0] for key, values in options.items()}
 
         def score(trial: dict[str, Any]) -> float:
-            label = " ".join([name, *(f"{key}={trial[key]:g}" for key in SEARCHABLE if len(options[key]) > 1)])
+            label = " ".join(
+                [name, *(f"{key}={trial[key]:g}" for key in SEARCHABLE if len(options[key]) > 1)]
+            )
             return stages.train(label, blueprint, trainer.recipe(name, trial), start=start).score or 0.0
 
         for key, values in options.items():
@@ -80,7 +105,9 @@ class Method:
 
     def _fuse(self, stages: Stages, model: NeuMFSettings, gmf: Fitted, mlp: Fitted) -> Fitted:
         def mix(alpha: float) -> Fitted:
-            return Fitted(blueprint_of(model), fuse(gmf.weights, mlp.weights, alpha), key_of(gmf.key, mlp.key, alpha))
+            return Fitted(
+                blueprint_of(model), fuse(gmf.weights, mlp.weights, alpha), key_of(gmf.key, mlp.key, alpha)
+            )
 
         alphas, evaluator = candidates(self.chosen.get("alpha", model.alpha)), stages.evaluator
         if len(alphas) > 1 and evaluator is not None:

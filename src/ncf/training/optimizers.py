@@ -86,7 +86,9 @@ class CatchUp:
         remains = self.fading.index_select(0, (step - current).clamp_(max=LONGEST_GAP - 1))
         first_remains, second_remains, direction_remains = remains.split(1, 1)
         if self.rule.momentum:
-            drift = self.tails.index_select(0, current).addcmul_(direction_remains, self.tails[step], value=-1)
+            drift = self.tails.index_select(0, current).addcmul_(
+                direction_remains, self.tails[step], value=-1
+            )
             value.addcdiv_(first * drift, second.sqrt().add_(EPSILON), value=-1)
             first.mul_(first_remains)
         second.mul_(second_remains)

@@ -27,14 +27,19 @@ class Sampler:
         self.device = device
         self.negatives = recipe.negatives if rows.values is None else 0
         if self.negatives and (full := rows.counts >= rows.catalogue).any():
-            rows = rows.without(np.flatnonzero(np.repeat(full, rows.counts)))  # they have no negatives to draw
+            rows = rows.without(
+                np.flatnonzero(np.repeat(full, rows.counts))
+            )  # they have no negatives to draw
         # A pair is one number, so that shuffling fetches it from memory in one go.
         self.pairs = torch.from_numpy(rows.users().astype(np.int64) << 32 | rows.items).to(device)
         self.targets = None if rows.values is None else torch.from_numpy(rows.values).to(device)
         self.unseen = UnseenItems(rows, rows.catalogue, device)
         self.cumulative_weights = None
-        if recipe.recency and len(rows):
+        if (recipe.recency or recipe.user_balance) and len(rows):
             weights = recency_weights(rows, recipe.recency, recipe.recency_floor)
+            if recipe.user_balance:
+                users = rows.users()
+                weights /= np.bincount(users, weights)[users] ** recipe.user_balance
             self.cumulative_weights = torch.from_numpy(np.cumsum(weights, dtype=float)).to(device)
 
         self.group_size = 1 + self.negatives
@@ -53,7 +58,11 @@ class Sampler:
         for positions in self._shuffled_rows(random).split(run):
             pairs = self.pairs.index_select(0, positions)
             users, items = (pairs >> 32).int(), pairs.int()
-            targets = torch.ones(len(users), device=self.device) if self.targets is None else self.targets[positions]
+            targets = (
+                torch.ones(len(users), device=self.device)
+                if self.targets is None
+                else self.targets[positions]
+            )
             yield Groups(users, self.unseen.at(users, self._draws(len(users), random), items), targets)
 
     def _draws(self, groups: int, random: torch.Generator) -> Tensor:
@@ -71,4 +80,6 @@ class Sampler:
         offset = torch.rand(1, generator=random, dtype=torch.float64, device=self.device)
         drawn = (self.cumulative_weights * (self.groups / self.cumulative_weights[-1])).add_(offset).int()
         drawn[-1] = self.groups
-        return torch.repeat_interleave(drawn.clamp_(max=self.groups).diff(prepend=drawn.new_zeros(1))).index_select(0, order)
+        return torch.repeat_interleave(
+            drawn.clamp_(max=self.groups).diff(prepend=drawn.new_zeros(1))
+        ).index_select(0, order)

@@ -52,7 +52,9 @@ class Stages:
             assert isinstance(model, Baseline)
             model.fit(self.rows, self.settings.seed)
             epochs = blueprint.arguments.get("epochs", 1)
-            progress = Progress(epochs, epochs, examples=epochs * len(self.rows), train_seconds=time.perf_counter() - started)
+            progress = Progress(
+                epochs, epochs, examples=epochs * len(self.rows), train_seconds=time.perf_counter() - started
+            )
             if self.evaluator is not None:
                 progress.score, metrics = self.evaluator.validate(model)
                 progress.history.append({"epoch": epochs, "loss": None, **metrics})
@@ -60,26 +62,43 @@ class Stages:
 
         return self._once(name, blueprint, compute)
 
-    def train(self, name: str, blueprint: Blueprint, recipe: Recipe, epochs: int | None = None, start: Fitted | None = None) -> Fitted:
+    def train(
+        self,
+        name: str,
+        blueprint: Blueprint,
+        recipe: Recipe,
+        epochs: int | None = None,
+        start: Fitted | None = None,
+    ) -> Fitted:
         """Train from `start` or from nothing. `epochs` cuts the recipe short where validation once did."""
         settings, rows = self.settings, self.rows
         epochs = recipe.epochs if epochs is None else epochs
         checkpoint = self.store.slot(f"{name}{self.suffix} checkpoint")
 
         def compute() -> Bundle:
-            seed = zlib.crc32(f"{settings.seed} {blueprint.architecture} {sorted(blueprint.arguments)}".encode())
+            seed = zlib.crc32(
+                f"{settings.seed} {blueprint.architecture} {sorted(blueprint.arguments)}".encode()
+            )
             model, device = blueprint.build(rows.n_users, rows.n_items, seed), choose_device(settings.trainer)
             assert isinstance(model, Network)
             if start is not None:
                 model.load_state_dict(start.weights)
             sampler = Sampler(rows, recipe, device)
             engine = self._runtime(blueprint).start(model.to(device), settings.loss, recipe, sampler)
-            result = Loop(name + self.suffix, engine, sampler, self.evaluator, checkpoint, seed).run(epochs, start is not None)
+            result = Loop(name + self.suffix, engine, sampler, self.evaluator, checkpoint, seed).run(
+                epochs, start is not None
+            )
             if rows.catalogue < rows.n_items:
                 result.tensors["items"][rows.catalogue :] = typical_new_item(result.tensors["items"], rows)
             return result
 
-        influences = recipe.model_dump(), epochs, settings.loss.model_dump(), start and start.key, distributed.size()
+        influences = (
+            recipe.model_dump(),
+            epochs,
+            settings.loss.model_dump(),
+            start and start.key,
+            distributed.size(),
+        )
         fitted = self._once(name, blueprint, compute, influences)
         checkpoint.clear()
         return fitted
@@ -89,18 +108,28 @@ class Stages:
 
     def _once(self, name: str, blueprint: Blueprint, compute: Any, *influences: Any) -> Fitted:
         runtime, label = asdict(self._runtime(blueprint)), name + self.suffix
-        source = inspect.getmodule(Model.architectures[blueprint.architecture])  # a user's own model can change
+        source = inspect.getmodule(
+            Model.architectures[blueprint.architecture]
+        )  # a user's own model can change
         threads = None if runtime["engine"] == "numba" else torch.get_num_threads()
         key = key_of(
-            asdict(blueprint), source and inspect.getsource(source), self.rows.fingerprint, self.evaluator and self.evaluator.fingerprint,
-            self.settings.seed, runtime, threads, influences,
+            asdict(blueprint),
+            source and inspect.getsource(source),
+            self.rows.fingerprint,
+            self.evaluator and self.evaluator.fingerprint,
+            self.settings.seed,
+            runtime,
+            threads,
+            influences,
         )
         if key not in self.done:
             result, reused = self.store.once(label, key, compute)
             if reused:
                 say(f"{label}: reused from the cache")
             self.records.append({"name": label, **result.facts, **runtime})
-            self.done[key] = Fitted(blueprint, result.tensors, key, result.facts["score"], result.facts["best_epoch"])
+            self.done[key] = Fitted(
+                blueprint, result.tensors, key, result.facts["score"], result.facts["best_epoch"]
+            )
         return self.done[key]
 
 

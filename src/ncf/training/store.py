@@ -67,7 +67,9 @@ class Store:
 
     def slot(self, label: str) -> Slot:
         """A file of this run's. It goes by label and not by key, so that an upgrade does not lose it."""
-        return Slot(None if self.progress is None else self.progress / f"{label.replace(' ', '_')}.safetensors")
+        return Slot(
+            None if self.progress is None else self.progress / f"{label.replace(' ', '_')}.safetensors"
+        )
 
     def once(self, label: str, key: str, compute: Callable[[], Bundle]) -> tuple[Bundle, bool]:
         """The result of `compute`, and whether it came from another run."""
@@ -94,7 +96,9 @@ class Store:
             yield Slot(path if self.settings.enabled else None)
             return
         with ExitStack() as stack:
-            with suppress(OSError):  # a cache that cannot be locked cannot be written either, and says so then
+            with suppress(
+                OSError
+            ):  # a cache that cannot be locked cannot be written either, and says so then
                 stack.enter_context(FileLock(path.with_suffix(".lock")))
             yield Slot(path)
             with suppress(OSError):
@@ -105,7 +109,10 @@ class Store:
 
     def _evict(self) -> None:
         """Keep the most recently used entries that fit the limit."""
-        entries = sorted(((path.stat(), path) for path in self.cache.glob("*.safetensors")), key=lambda entry: -entry[0].st_mtime)
+        entries = sorted(
+            ((path.stat(), path) for path in self.cache.glob("*.safetensors")),
+            key=lambda entry: -entry[0].st_mtime,
+        )
         room = self.settings.max_gb * 1e9
         for status, path in entries:
             if status.st_size <= room and not path.name.startswith("."):

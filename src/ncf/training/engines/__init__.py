@@ -40,7 +40,9 @@ class Runtime:
 def choose_device(trainer: TrainerSettings) -> torch.device:
     if trainer.device == "cuda" and not torch.cuda.is_available():
         raise NcfError("trainer.device=cuda, but torch finds no GPU. Use trainer.device=cpu.")
-    if trainer.device == "cuda" or (trainer.device == "auto" and trainer.engine != "numba" and torch.cuda.is_available()):
+    if trainer.device == "cuda" or (
+        trainer.device == "auto" and trainer.engine != "numba" and torch.cuda.is_available()
+    ):
         return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
     return torch.device("cpu")
 
@@ -61,10 +63,14 @@ def choose_runtime(model: Model, trainer: TrainerSettings) -> Runtime:
 
     capable = torch.cuda.is_bf16_supported(including_emulation=False) if device == "cuda" else HAS_BFLOAT16
     if trainer.precision == "bfloat16" and not capable:
-        raise NcfError("trainer.precision=bfloat16, but this hardware has no bfloat16. Use trainer.precision=auto.")
+        raise NcfError(
+            "trainer.precision=bfloat16, but this hardware has no bfloat16. Use trainer.precision=auto."
+        )
     if trainer.precision != "auto":
         return Runtime(engine, device, trainer.precision, trainer.compile)
-    wide = any(weight.ndim == 2 and min(weight.shape) >= WIDE_TOWER for weight in model.dense_parameters().values())
+    wide = any(
+        weight.ndim == 2 and min(weight.shape) >= WIDE_TOWER for weight in model.dense_parameters().values()
+    )
     pays = wide and capable and (device == "cuda" or (engine == "numba" and BFLOAT16_PAYS))
     return Runtime(engine, device, "bfloat16" if pays else "float32", trainer.compile)
 

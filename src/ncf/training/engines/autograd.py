@@ -14,7 +14,15 @@ from ncf.training.sampler import Groups, Sampler
 
 
 class AutogradEngine(Engine):
-    def __init__(self, model: Network, loss: LossSettings, recipe: Recipe, sampler: Sampler, bfloat16: bool = False, compiled: bool = False) -> None:
+    def __init__(
+        self,
+        model: Network,
+        loss: LossSettings,
+        recipe: Recipe,
+        sampler: Sampler,
+        bfloat16: bool = False,
+        compiled: bool = False,
+    ) -> None:
         super().__init__(model, loss, recipe, sampler)
         self.bfloat16 = bfloat16
         self.forward = torch.compile(model) if compiled else model
@@ -26,7 +34,9 @@ class AutogradEngine(Engine):
         self.parameters, sizes = list(dense.values()), [parameter.numel() for parameter in dense.values()]
         self.dense = self.table.new_zeros(3, sum(sizes))
         self.dense_l2 = self.table.new_zeros(sum(sizes))
-        for (name, parameter), held, l2 in zip(dense.items(), self.dense.split(sizes, 1), self.dense_l2.split(sizes), strict=True):
+        for (name, parameter), held, l2 in zip(
+            dense.items(), self.dense.split(sizes, 1), self.dense_l2.split(sizes), strict=True
+        ):
             held = held.view(3, *parameter.shape)
             parameter.data = held[0].copy_(parameter.detach())
             self.links.append(Link(name, slice(None), held))
@@ -34,8 +44,12 @@ class AutogradEngine(Engine):
 
     def apply(self, groups: Groups, steps: Steps, step: int) -> float:
         ids = torch.cat([groups.users[:, None], groups.items], 1).long()
-        batches = zip(ids.split(self.groups_per_step), groups.targets.split(self.groups_per_step), strict=True)
-        losses = [self._step(*batch, index, float(steps.sizes[index])) for index, batch in enumerate(batches, step)]
+        batches = zip(
+            ids.split(self.groups_per_step), groups.targets.split(self.groups_per_step), strict=True
+        )
+        losses = [
+            self._step(*batch, index, float(steps.sizes[index])) for index, batch in enumerate(batches, step)
+        ]
         distributed.average(self.model.buffers())
         return float(distributed.add_up(torch.stack(losses).double().sum()))
 
@@ -46,10 +60,15 @@ class AutogradEngine(Engine):
         state = held.transpose(0, 1)
         self.catch_up(state, self.current.index_select(0, rows), step)
 
-        loss, row_gradient, dense_gradient = self._gradients(state[0], distributed.share(places), distributed.share(targets), len(ids))
+        loss, row_gradient, dense_gradient = self._gradients(
+            state[0], distributed.share(places), distributed.share(targets), len(ids)
+        )
         if distributed.size() > 1:
             both = distributed.add_up(torch.cat([row_gradient.flatten(), dense_gradient]))
-            row_gradient, dense_gradient = both[: row_gradient.numel()].view_as(row_gradient), both[row_gradient.numel() :]
+            row_gradient, dense_gradient = (
+                both[: row_gradient.numel()].view_as(row_gradient),
+                both[row_gradient.numel() :],
+            )
 
         update(self.rule, state, row_gradient, size)
         update(self.rule, self.dense, dense_gradient.addcmul_(self.dense[0], self.dense_l2), size)
@@ -57,7 +76,9 @@ class AutogradEngine(Engine):
         self.current.index_fill_(0, rows, step + 1)
         return loss
 
-    def _gradients(self, vectors: Tensor, places: Tensor, targets: Tensor, groups: int) -> tuple[Tensor, Tensor, Tensor]:
+    def _gradients(
+        self, vectors: Tensor, places: Tensor, targets: Tensor, groups: int
+    ) -> tuple[Tensor, Tensor, Tensor]:
         user_places, item_places = places[:, 0], places[:, 1:].flatten()
         shape, examples = (len(places), places.shape[1] - 1, vectors.shape[1]), groups * (places.shape[1] - 1)
         users = vectors.index_select(0, user_places).requires_grad_()

@@ -17,7 +17,7 @@ ROWS_AT_ONCE = 2**12
 class Engine:
     """Applies batches to a model. The objective is the mean over a batch's examples of
 
-        loss + l2/2 · (|user|² + |item|²), plus dense_l2/2 · |dense weights|² once.
+    loss + l2/2 · (|user|² + |item|²), plus dense_l2/2 · |dense weights|² once.
     """
 
     table: Tensor  # [row, value and two moments, column]: the users and then the items
@@ -26,7 +26,9 @@ class Engine:
     def __init__(self, model: Network, loss: LossSettings, recipe: Recipe, sampler: Sampler) -> None:
         self.model, self.loss, self.recipe, self.rule = model, loss, recipe, RULES[recipe.optimizer]
         self.groups_per_step, self.n_users = sampler.groups_per_step, len(model.users)
-        self.current = torch.zeros(len(model.users) + len(model.items), dtype=torch.int32, device=sampler.device)
+        self.current = torch.zeros(
+            len(model.users) + len(model.items), dtype=torch.int32, device=sampler.device
+        )
         if loss.name in ("bpr", "softmax") and isinstance(model, NeuMF):
             model.bias.requires_grad_(False)  # it cancels, and Adam would magnify its rounding errors
         self.l2 = model.l2_by_column(recipe.l2, recipe.tower_l2)
@@ -43,7 +45,9 @@ class Engine:
             self._check(groups)
             loss += self.apply(groups._replace(items=groups.items + self.n_users), steps, step)
             step += -(-len(groups.users) // self.groups_per_step)
-        for rows, current in zip(self.table.split(ROWS_AT_ONCE), self.current.split(ROWS_AT_ONCE), strict=True):
+        for rows, current in zip(
+            self.table.split(ROWS_AT_ONCE), self.current.split(ROWS_AT_ONCE), strict=True
+        ):
             self.catch_up(rows.transpose(0, 1), current, step)
         self.current.zero_()
         self._publish()
@@ -52,7 +56,9 @@ class Engine:
     def state(self) -> dict[str, Tensor]:
         """Each parameter stacked with its moments, in a form that either engine can restore."""
         names = {link.name for link in self.links}
-        state = {name: torch.cat([link.held for link in self.links if link.name == name], -1) for name in names}
+        state = {
+            name: torch.cat([link.held for link in self.links if link.name == name], -1) for name in names
+        }
         return self.model.state_dict() | state
 
     def restore(self, state: dict[str, Tensor]) -> None:

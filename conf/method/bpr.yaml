@@ -1,0 +1,12 @@
+# @package _global_
+defaults:
+  - paper
+  - override /model: mf
+  - override /loss: bpr
+
+report:
+  method: BPR
+trainer:
+  stages:
+    mf:
+      negatives: 1

@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - paper
+  - override /model: neumf
+
+report:
+  method: NeuMF

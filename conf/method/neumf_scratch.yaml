@@ -1,0 +1,9 @@
+# @package _global_
+defaults:
+  - paper
+  - override /model: neumf
+
+report:
+  method: NeuMF from scratch
+model:
+  pretrain: false

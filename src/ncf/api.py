@@ -1,0 +1,48 @@
+"""The Python interface, over the same code as the commands."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from omegaconf import OmegaConf
+
+from ncf import pipeline
+from ncf.config.loading import compose_settings
+from ncf.recommender import Recommender
+from ncf.run_folder import claimed
+
+__all__ = ["Recommender", "fit", "load"]
+
+COLUMNS = ("user", "item", "time", "rating")
+GROUPS = ("model", "loss", "trainer", "experiment")
+
+
+def fit(
+    interactions: pd.DataFrame, *overrides: str, out: str | Path | None = None, **settings: Any
+) -> Recommender:
+    """Train, evaluate, and return a recommender that has learned from every row.
+
+    `overrides` are those of `ncf-train`. Keywords name columns (`user="CustomerID"`), choose from a group
+    (`model="ease"`) or change settings (`seed=1`, `trainer={"epochs": 5}`). With `out`, the run is written
+    to that folder as `ncf-train` would write it.
+    """
+    choices, changes = ["data=file"], OmegaConf.create()
+    for key, value in settings.items():
+        if key in GROUPS and isinstance(value, str):
+            choices.append(f"{key}={value}")
+        else:
+            OmegaConf.update(
+                changes,
+                f"data.{key}" if key in COLUMNS else key,
+                str(value) if isinstance(value, Path) else value,
+            )
+    composed = compose_settings([*choices, *overrides], changes)
+    if out is None:
+        return pipeline.run(composed, None, interactions)
+    with claimed(Path(out), composed):
+        return pipeline.run(composed, Path(out), interactions)
+
+
+def load(folder: str | Path) -> Recommender:
+    """Open the model in a run's folder, or in its `model/`."""
+    return Recommender.load(folder)

@@ -1,0 +1,133 @@
+"""From Hydra's composed config to checked settings, with a plain message for each kind of mistake."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hydra import compose, initialize_config_module
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from ncf.config.settings import Settings
+from ncf.errors import NcfError, suggestion
+
+PATHS = ("data.path", "data.titles", "init_from", "resume")
+Schema = TypeVar("Schema", bound=BaseModel)
+
+
+def settings_from(config: DictConfig) -> Settings:
+    """Paths become absolute, so that the run can be resumed from anywhere."""
+    with explained():
+        values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    for key in PATHS:
+        group, _, name = key.rpartition(".")
+        section = values.get(group, {}) if group else values
+        if section.get(name) is not None:
+            section[name] = str(Path(str(section[name])).expanduser().absolute())
+    return checked(Settings, values)
+
+
+def compose_settings(overrides: Sequence[str], changes: DictConfig | None = None) -> Settings:
+    with explained(overrides):
+        config = _compose(overrides)
+        OmegaConf.set_struct(config, False)
+        config.merge_with(changes or {})
+    return settings_from(config)
+
+
+def _compose(overrides: Sequence[str]) -> DictConfig:
+    shared = GlobalHydra.instance()
+    callers, shared.hydra = shared.hydra, None  # the caller may be a Hydra application too
+    try:
+        with initialize_config_module("ncf.conf", version_base="1.3"):
+            return compose("config", list(overrides))
+    finally:
+        GlobalHydra.instance().hydra = callers
+
+
+def checked(schema: type[Schema], values: dict[str, Any]) -> Schema:
+    try:
+        return schema.model_validate(values)
+    except ValidationError as error:
+        problems: dict[str, str] = {}
+        for problem in error.errors():
+            key = _key(problem, values)
+            if key not in problems or problems[key].endswith(
+                "a valid number."
+            ):  # a list's own fault says more
+                problems[key] = (
+                    _describe(schema, key, problem, values)
+                    if problem["type"] != "list_type" or key not in problems
+                    else problems[key]
+                )
+        raise NcfError("\n".join(problems.values())) from None
+
+
+def _key(problem: ErrorDetails, values: Any) -> str:
+    """The dotted key at fault. pydantic's path also names the members of unions, which are not keys."""
+    parts = []
+    for part in problem["loc"]:
+        if isinstance(values, dict) and part in values:
+            parts.append(str(part))
+            values = values[part]
+    return ".".join([*parts, str(problem["loc"][-1])] if problem["type"] == "missing" else parts)
+
+
+def _describe(schema: type[BaseModel], key: str, problem: ErrorDetails, values: dict[str, Any]) -> str:
+    message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    if problem["type"] == "extra_forbidden":
+        return (
+            f"{key} is not a setting. {suggestion(key, ({*schema.model_fields} | {*_keys(values)}) - {key})}"
+        )
+    if problem["type"] == "missing":
+        return f"{key} is required."
+    if isinstance(problem["input"], dict):
+        return message
+    return f"{key}={problem['input']}: {message}."
+
+
+def _keys(values: Any, prefix: str = "") -> Iterator[str]:
+    for name, value in values.items():
+        yield prefix + name
+        if isinstance(value, dict):
+            yield from _keys(value, f"{prefix}{name}.")
+
+
+@contextmanager
+def explained(overrides: Sequence[str] = ()) -> Iterator[None]:
+    """Turn Hydra's and OmegaConf's errors into ours."""
+    try:
+        yield
+    except OverrideParseException as error:
+        raise NcfError(
+            f"Cannot read {error.override!r}. Write key=value, and put a value with special characters in quotes."
+        ) from None
+    except MissingConfigException as error:
+        group, _, option = (error.missing_cfg_file or "").rpartition("/")
+        if not error.options:
+            raise NcfError(str(error).splitlines()[0]) from None
+        raise NcfError(f"{group}={option} does not exist. {suggestion(option, error.options)}") from None
+    except (HydraException, OmegaConfBaseException) as error:
+        if unknown := re.match(r"Could not override '([\w.]+)'", str(error)):
+            raise NcfError(_unknown_key(unknown[1], overrides)) from None
+        raise NcfError(re.split(r"\n\s*(?:full_key|Config search path)", str(error))[0].strip()) from None
+
+
+def _unknown_key(key: str, overrides: Sequence[str]) -> str:
+    groups = [
+        override
+        for override in overrides
+        if re.fullmatch(r"(model|data|loss|trainer|experiment)=[\w-]+", override)
+    ]
+    keys = {*_keys(OmegaConf.to_container(_compose(groups))), "experiment"}
+    if key.startswith("trainer.stages."):
+        return f"{key} is not set yet. Add it with a plus: +{key}=..."
+    elsewhere = sorted(name for name in keys if name.rpartition(".")[2] == key.rpartition(".")[2])
+    advice = f"Did you mean {' or '.join(elsewhere)}?" if elsewhere else suggestion(key, keys)
+    return f"{key} is not a setting{' with ' if groups else ''}{' '.join(groups)}. {advice}"

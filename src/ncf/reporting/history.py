@@ -1,0 +1,42 @@
+"""A run's epochs, as a table and a plot."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ncf.files import atomic
+
+
+def write_history(folder: Path, stages: list[dict[str, Any]]) -> None:
+    history = pd.DataFrame(
+        [{"stage": stage["name"], **epoch} for stage in stages for epoch in stage["history"]], columns=None
+    )
+    with atomic(folder / "history.csv") as draft:
+        history.to_csv(draft, index=False)
+
+    measures = [name for name in history.columns if name not in ("stage", "epoch")] or ["loss"]
+    figure = Figure(figsize=(4 * len(measures), 3.4), layout="constrained")
+    shown = [stage for stage in stages if stage["score"] is not None] or stages
+    for axes, measure in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
+        for stage in shown:
+            epochs = [epoch["epoch"] for epoch in stage["history"]]
+            kept = [epoch == stage["best_epoch"] for epoch in epochs]
+            axes.plot(
+                epochs,
+                [epoch.get(measure) for epoch in stage["history"]],
+                marker="o",
+                markevery=kept,
+                label=stage["name"],
+            )
+        axes.set(
+            xlabel="epoch (a dot marks the one kept)",
+            title="training loss" if measure == "loss" else f"validation {measure.upper()}",
+        )
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.grid(alpha=0.3)
+    figure.axes[0].legend(fontsize="small")
+    with atomic(folder / "history.png") as draft:
+        figure.savefig(draft, dpi=110)

@@ -1,0 +1,86 @@
+"""A run's folder: what it holds, and who may write there."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from ncf.config.loading import checked
+from ncf.config.settings import Settings
+from ncf.errors import NcfError
+from ncf.files import check_format, write_text
+
+FORMAT = 1
+CONFIG = "config.yaml"
+METRICS = "metrics.json"  # written last: a run that has it is finished
+OUTCOMES = "outcomes.parquet"
+MODEL = "model"
+PROGRESS = "progress"
+FAILURE = "error.txt"
+
+
+def is_finished(folder: Path) -> bool:
+    return (folder / METRICS).exists()
+
+
+def read_metrics(folder: Path) -> dict[str, Any]:
+    return _read(folder / METRICS, json.loads)
+
+
+def write_metrics(folder: Path, metrics: dict[str, Any]) -> None:
+    write_text(
+        folder / METRICS, json.dumps({"format": FORMAT} | metrics, indent=2, ensure_ascii=False) + "\n"
+    )
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    return _read(folder / CONFIG, yaml.safe_load)
+
+
+def read_settings(folder: Path) -> Settings:
+    if not (folder / CONFIG).exists():
+        raise NcfError(f"{folder} has no {CONFIG}, so no run has started there.")
+    return checked(Settings, read_config(folder))
+
+
+def _read(path: Path, parse: Any) -> dict[str, Any]:
+    try:
+        content = parse(path.read_text(encoding="utf-8"))
+        check_format(path, content.pop("format"), FORMAT)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, yaml.YAMLError) as error:
+        raise NcfError(f"Cannot read {path}: it is missing, damaged or not from ncf.") from error
+    return content
+
+
+def has_progress(folder: Path) -> bool:
+    return any((folder / PROGRESS).glob("*.safetensors"))
+
+
+@contextmanager
+def claimed(folder: Path, settings: Settings) -> Iterator[None]:
+    """Keep other processes out of `folder`, and refuse one that holds another run's work."""
+    if is_finished(folder):
+        raise NcfError(f"{folder} holds a finished run. Choose another folder, or delete that one.")
+    try:
+        lock = FileLock(folder / PROGRESS / "lock").acquire(timeout=0)
+    except Timeout:
+        raise NcfError(f"Another process is running in {folder}.") from None
+    with lock:
+        if not (folder / CONFIG).exists():
+            if (folder / MODEL).exists():
+                raise NcfError(f"{folder} already has a {MODEL} folder. Choose another folder.")
+        elif read_settings(folder) != settings and (has_progress(folder) or (folder / MODEL).exists()):
+            raise NcfError(
+                f"{folder} holds an unfinished run with other settings. Finish it with resume=, or choose another folder."
+            )
+        for leftover in [folder / FAILURE, *folder.rglob(".draft-*")]:
+            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink(missing_ok=True)
+        config = {"format": FORMAT} | settings.model_dump()
+        write_text(folder / CONFIG, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+        yield
+    shutil.rmtree(folder / PROGRESS)

@@ -1,0 +1,116 @@
+"""`ncf-train`: Hydra composes the config and runs `train` once, or once for each job of a sweep."""
+
+import math
+import os
+import shlex
+import sys
+import traceback
+from contextlib import nullcontext, suppress
+from pathlib import Path
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+
+from ncf import run_folder, sweep
+from ncf.command import short_errors
+from ncf.config.loading import explained, settings_from
+from ncf.config.quoting import quote_text
+from ncf.config.settings import Settings
+from ncf.errors import NcfError
+from ncf.files import write_text
+from ncf.reporting.summary import summary
+from ncf.terminal import is_follower, say
+
+
+@hydra.main(config_path="pkg://ncf.conf", config_name="config", version_base="1.3")
+def train(config: DictConfig) -> float:
+    """Return the validation score, for sweepers. Higher is better."""
+    job = HydraConfig.get()
+    folder = Path(job.runtime.output_dir)
+    if job.mode == RunMode.MULTIRUN:
+        return _sweep_job(config, folder, list(job.overrides.task))
+    with suppress(OSError):
+        if config.resume or is_follower():
+            folder.rmdir()  # Hydra made it, and it will not be used
+    try:
+        if config.resume:
+            return _resume(config, list(job.overrides.task))
+        if job.sweeper.get("params"):
+            raise NcfError(
+                f"experiment={job.runtime.choices.experiment} is a sweep. Run it with ncf-train -m."
+            )
+        settings = settings_from(config)
+    except NcfError:
+        with suppress(OSError):
+            folder.rmdir()
+        raise
+    return _run(settings, folder)
+
+
+def _run(settings: Settings, folder: Path) -> float:
+    try:
+        with nullcontext() if is_follower() else run_folder.claimed(folder, settings):
+            from ncf import pipeline  # torch is slow to import, and the settings had to be checked first
+
+            metrics = pipeline.run(settings, folder).metrics
+    except BaseException as error:
+        interrupted = isinstance(error, KeyboardInterrupt)
+        if interrupted and not run_folder.is_finished(folder):
+            say(f"Interrupted. To finish this run: ncf-train {shlex.quote(f'resume={folder}')}")
+        raise
+    return _conclude(metrics, folder)
+
+
+def _conclude(metrics: dict, folder: Path) -> float:
+    if not is_follower():
+        print(summary(metrics, folder), flush=True)
+    return -math.inf if metrics["score"] is None else metrics["score"]
+
+
+def _resume(config: DictConfig, overrides: list[str]) -> float:
+    folder = Path(config.resume).expanduser().absolute()
+    settings = run_folder.read_settings(folder)
+    saved, given = (OmegaConf.create(each.model_dump()) for each in (settings, settings_from(config)))
+    for key in {override.partition("=")[0].lstrip("+") for override in overrides} - {"resume"}:
+        compared = f"{key}.name" if key in ("model", "data", "loss") else key
+        if OmegaConf.select(saved, compared) != OmegaConf.select(given, compared):
+            raise NcfError(
+                f"resume= finishes a run with the settings that it began with, so {key} cannot change."
+            )
+    if run_folder.is_finished(folder):
+        return _conclude(run_folder.read_metrics(folder), folder)
+    return _run(settings, folder)
+
+
+def _sweep_job(config: DictConfig, folder: Path, overrides: list[str]) -> float:
+    """A failure is written down and scores worst, so that the other jobs carry on."""
+    try:
+        settings = settings_from(config)
+        if run_folder.is_finished(folder) and run_folder.read_settings(folder) == settings:
+            from ncf import pipeline
+
+            metrics = run_folder.read_metrics(folder)
+            if pipeline.read_data(settings)[0].fingerprint == metrics["data"]["fingerprint"]:
+                return _conclude(metrics, folder)
+        return _run(settings, folder)
+    except Exception as error:
+        reason = str(error) if isinstance(error, NcfError | OSError) else traceback.format_exc()
+        say(f"Job {folder.name} failed: {reason}")
+        write_text(folder / run_folder.FAILURE, f"{' '.join(overrides)}\n{reason}\n")
+        return -math.inf
+
+
+def main() -> None:
+    multirun = bool({"-m", "--multirun"} & set(sys.argv))
+    sys.argv[1:] = [quote_text(argument, multirun) for argument in sys.argv[1:]]
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, and we word them
+    with short_errors():
+        with explained(sys.argv[1:]):
+            train()
+        sweep.conclude()
+
+
+if __name__ == "__main__":
+    main()
