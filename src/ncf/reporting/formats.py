@@ -1,0 +1,83 @@
+"""Write a report as Markdown, CSV, LaTeX and one HTML page. In each, a user's text stays text."""
+
+import re
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader
+
+from ncf.files import atomic
+from ncf.reporting.document import Block, Measure, Plot, Table, text
+from ncf.reporting.lists import without_formulas
+
+PAGE = "report.html"
+LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}  # or the \\ before them would read an option
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+# An underscore inside a word is harmless, and a broken `://` or `www.` does not become a link.
+MARKDOWN = re.compile(r"[\\`*\[\]<>|&#$~]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+
+
+def write_report(out: Path, title: str, blocks: list[Block]) -> None:
+    for name, content in _files(title, blocks):
+        with atomic(out / name) as draft:
+            draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def _files(title: str, blocks: list[Block]) -> Iterator[tuple[str, str | bytes]]:
+    markdown, seen = [f"# {_plain(title)}"], Counter[tuple[type, str]]()
+    for block in blocks:
+        seen[type(block), block.name] += 1
+        stem = f"{block.name}-{seen[type(block), block.name]}".removesuffix("-1")
+        if isinstance(block, Plot):
+            yield f"{stem}.png", block.png
+            body = f"![{_plain(block.title)}]({stem}.png)"
+        else:
+            yield f"{stem}.csv", _csv(block)
+            yield f"{stem}.tex", _latex(block)
+            body = _markdown(block)
+        markdown += [f"## {_plain(block.title)}", body, _plain(block.note)]
+    yield "report.md", "\n\n".join(filter(None, markdown)) + "\n"
+    yield PAGE, _html(title, blocks)
+
+
+def _plain(words: str) -> str:
+    return MARKDOWN.sub(r"\\\g<0>", text(words))
+
+
+def _markdown(table: Table) -> str:
+    header, *rows = ([_plain(cell) for cell in row] for row in table.cells)
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def _latex(table: Table) -> str:
+    header, *rows = (" & ".join(cell.translate(LATEX) for cell in row) + r" \\" for row in table.cells)
+    begin = rf"\begin{{tabular}}{{{'l' * len(table.columns)}}}"
+    remark = f"% {text(table.title)}. {text(table.note)}"
+    return "\n".join([remark, begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
+
+
+def _csv(table: Table) -> str:
+    """Numbers are not rounded, and a margin has a column of its own."""
+    columns: list[list] = []
+    for name in table.columns:
+        cells = [row.get(name) for row in table.rows]
+        columns.append([name, *(cell.value if isinstance(cell, Measure) else cell for cell in cells)])
+        margins = [cell.margin if isinstance(cell, Measure) else None for cell in cells]
+        if any(margin is not None for margin in margins):
+            columns.append([f"{name} ±", *margins])
+    frame = pd.DataFrame(columns, dtype=object).T.rename(columns=str)
+    numbers = frame.map(lambda cell: not isinstance(cell, str))  # -1e-05 is no formula
+    return frame.where(numbers, without_formulas(frame.astype("str"))).to_csv(index=False, header=False)
+
+
+def _html(title: str, blocks: list[Block]) -> str:
+    templates = Environment(loader=PackageLoader("ncf.reporting", ""), autoescape=True, trim_blocks=True)
+    templates.filters |= {"base64": lambda content: b64encode(content).decode(), "text": text}
+    return templates.get_template("page.html.jinja").render(title=title, blocks=blocks)

@@ -1,0 +1,92 @@
+"""What every report has: the ranking on validation, the data, and the jobs that failed."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ncf.reporting import figures, published
+from ncf.reporting.document import Block, Measure, Plot, Table, heading, text
+from ncf.reporting.runs import Study, Trial, gather
+
+MOST_PLOTTED = 30
+RECENCY_NOTE = (
+    " Rows with recency use the order of interactions, which the others ignore:"
+    " sequential models are their fair rivals."
+)
+
+
+def recency_note(trials: list[Trial]) -> str:
+    return RECENCY_NOTE * any(trial.first.recency for trial in trials)
+
+
+def label(study: Study, trial: Trial) -> str:
+    settings = trial.first.settings
+    return " ".join(
+        [trial.name, *(f"{key}={text(settings[key])}" for key in study.varied if key in settings)]
+    )
+
+
+def _over_seeds(values: list[float]) -> Measure | None:
+    if not values:
+        return None
+    return Measure(float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else None)
+
+
+def ranking(study: Study) -> Iterator[Block]:
+    *_, decisive = study.metrics()
+    shown = [("validation", metric) for metric in reversed(study.metrics())]
+    shown += [("test", metric) for metric in study.metrics()]
+    rows = [
+        {"rank": rank if np.isfinite(trial.score) else None, "model": trial.name}
+        | {key: trial.first.settings.get(key) for key in study.varied}
+        | {"seeds": len(trial.runs)}
+        | {f"{part} {heading(metric)}": _over_seeds(trial.by_seed(part, metric)) for part, metric in shown}
+        | {"folder": trial.first.folder.name}
+        for rank, trial in enumerate(study.ranked, 1)
+    ]
+    note = f"Ranked on validation {heading(decisive)}."
+    if any(len(trial.runs) > 1 for trial in study.trials):
+        note += " Mean ± standard deviation over seeds; the folder is the first seed's."
+    yield Table("ranking", f"Ranking on {study.label}", rows, note + recency_note(study.trials))
+
+    scores = [(label(study, trial), trial.by_seed("validation", decisive)) for trial in study.ranked]
+    if scores := [(name, values) for name, values in scores if values][:MOST_PLOTTED]:
+        note = "A large dot is the mean, and the small ones are the seeds."
+        if len(study.trials) > len(scores):
+            note += f" These are the best {len(scores)} of {len(study.trials)}."
+        png = figures.dots(scores, f"validation {heading(decisive)}")
+        yield Plot("ranking", f"Validation on {study.label}", png, note)
+
+
+def data_table(studies: list[Study]) -> Table:
+    def row(name: str, users: int, items: int, interactions: int) -> dict:
+        counts = {"interactions": interactions, "items": items, "users": users}
+        sparsity = Measure(1 - interactions / (users * items), style=".2%")
+        return {
+            "data": name,
+            **{key: Measure(n, style=",") for key, n in counts.items()},
+            "sparsity": sparsity,
+        }
+
+    rows, note = [], ""
+    for study, *_ in gather(studies, lambda study: (study.label, study.first.metrics["data"]["fingerprint"])):
+        data = study.first.metrics["data"]
+        rows.append(row(study.label, data["users"], data["items"], data["interactions"]))
+        if name := published.data_name(data):
+            rows.append(row(f"{name}, published", *published.SIZES[name]))
+            note = published.CREDIT
+    asked = [study.first.layout for study in studies if study.first.layout.get("kind") == "data"]
+    return Table("data", asked[0].get("title", "Data") if asked else "Data", rows, note, printed=bool(asked))
+
+
+def failure_table(failures: dict[Path, str]) -> Table:
+    rows = []
+    for job, account in failures.items():
+        overrides, _, reason = account.rstrip().partition("\n")
+        lines = reason.splitlines()
+        reason = lines[-1] if reason.startswith("Traceback") else " ".join(lines)
+        rows.append(
+            {"job": f"{job.parent.name}/{job.name}", "reason": reason, "overrides": overrides or None}
+        )
+    return Table("failures", "Jobs without a result", rows)

@@ -1,0 +1,186 @@
+"""Read finished runs, and gather those that belong together: seeds into trials, trials into studies."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ncf import run_folder
+from ncf.errors import NcfError
+from ncf.evaluation.metrics import Estimate, estimates
+
+T = TypeVar("T")
+SOLVED = ("Popularity", "ItemKNN", "EASE", "ALS")  # they ignore the trainer and the loss
+TASK = ("data.", "evaluation.negatives", "evaluation.max_")  # scores compare only where these agree
+INCIDENTAL = ("seed", "resume", "cache.", "report.", "evaluation.ks", "data.name", "data.path")
+METRICS = {"implicit": ("hr@10", "ndcg@10"), "rating": ("mae", "rmse"), "label": ("auc", "log_loss")}
+RECENCY = " (with recency)"
+
+
+def gather(things: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups: dict[Hashable, list[T]] = {}
+    for thing in things:
+        groups.setdefault(key(thing), []).append(thing)
+    return list(groups.values())
+
+
+def flattened(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, node in tree.items():
+        if isinstance(node, dict):
+            yield from flattened(node, f"{prefix}{name}.")
+        elif node is not None:
+            yield f"{prefix}{name}", str(node) if isinstance(node, list) else node
+
+
+def differing(settings: list[dict[str, Any]]) -> list[str]:
+    keys = dict.fromkeys(key for each in settings for key in each)
+    return [key for key in keys if len({each.get(key) for each in settings}) > 1]
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.metrics = folder, run_folder.read_metrics(folder)
+        config = run_folder.read_config(folder)
+        self.layout = {key: value for key, value in config["report"].items() if key != "method"}
+        if config["model"]["architecture"] in SOLVED:
+            del config["trainer"], config["loss"]
+        self.config = dict(flattened(config))
+        self.settings = {key: value for key, value in self.config.items() if not key.startswith(INCIDENTAL)}
+        self.method = str(self.config.get("report.method", self.config["model.name"]))
+        self.recency = bool(self.metrics["chosen"].get("recency")) or any(
+            self.config.get(f"trainer.stages.{stage['name']}.recency")
+            or (stage["name"] == "neumf" and self.config.get("trainer.stages.finetune.recency"))
+            for stage in self.metrics["stages"]
+        )
+
+    @property
+    def task(self) -> dict[str, Any]:
+        return {key: value for key, value in self.settings.items() if key.startswith(TASK)}
+
+    def test(self, prefix: str = "") -> dict[str, Estimate]:
+        """Estimates such as `sampled.hr@10` or `rmse`; the baseline's with its `prefix`."""
+        path = self.folder / run_folder.OUTCOMES
+        try:
+            table = pd.read_parquet(path).filter(regex=f"^{prefix}(?!user|item)")
+        except (OSError, ValueError) as error:
+            raise NcfError(f"Cannot read {path}: it is missing or damaged. Repeat that run.") from error
+        outcomes = {str(name).removeprefix(prefix): column.to_numpy() for name, column in table.items()}
+        return dict(flattened(estimates(outcomes, self.ks)))
+
+    @property
+    def ks(self) -> list[int]:
+        found = self.metrics.get("test", self.metrics.get("validation", {})).get("sampled", {})
+        return [int(name.removeprefix("hr@")) for name in found if name.startswith("hr@")]
+
+
+@dataclass
+class Trial:
+    """One choice of settings, with a run for each seed."""
+
+    runs: list[Run]
+
+    @property
+    def first(self) -> Run:
+        return self.runs[0]
+
+    @property
+    def name(self) -> str:
+        return self.first.method + RECENCY * self.first.recency
+
+    @property
+    def score(self) -> float:
+        scores = [run.metrics["score"] for run in self.runs]
+        return -np.inf if None in scores else float(np.mean(scores))
+
+    @property
+    def tested(self) -> bool:
+        return all("test" in run.metrics for run in self.runs)
+
+    def by_seed(self, part: str, metric: str) -> list[float]:
+        found = (dict(flattened(run.metrics.get(part, {}))) for run in self.runs)
+        return [each[metric] for each in found if metric in each]
+
+    @cached_property
+    def test(self) -> dict[str, Estimate]:
+        """Each user's outcome is averaged over the seeds, so that the users stay the sample."""
+        seeds = [run.test() for run in self.runs]
+        return {
+            metric: Estimate(
+                float(np.mean([seed[metric].value for seed in seeds])),
+                np.mean([seed[metric].deviations for seed in seeds], axis=0),
+            )
+            for metric in seeds[0]
+            if all(metric in seed for seed in seeds)
+        }
+
+
+def trials_of(runs: list[Run]) -> list[Trial]:
+    """Jobs that repeat both the settings and the seed count once."""
+    groups = gather(runs, lambda run: (run.method, run.recency, frozenset(run.settings.items())))
+    return [Trial(list({run.config["seed"]: run for run in group}.values())) for group in groups]
+
+
+@dataclass
+class Study:
+    """Trials whose scores can be compared: they share the data and the way in which it is evaluated."""
+
+    label: str
+    trials: list[Trial]
+
+    @property
+    def first(self) -> Run:
+        return self.trials[0].first
+
+    @property
+    def ranked(self) -> list[Trial]:
+        return sorted(self.trials, key=lambda trial: -trial.score)
+
+    @property
+    def tested(self) -> bool:
+        return all(trial.tested for trial in self.trials)
+
+    @cached_property
+    def varied(self) -> list[str]:
+        """The settings that differ within a method. The others merely follow from the method."""
+        methods = gather((trial.first for trial in self.trials), lambda run: run.method)
+        return list({key: None for runs in methods for key in differing([run.settings for run in runs])})
+
+    def metrics(self, protocols: Iterable[str] = ("sampled",)) -> list[str]:
+        """The main metrics. Validation decides on the last of the first protocol's."""
+        feedback = self.first.metrics["data"]["feedback"]
+        prefixes = [f"{protocol}." for protocol in protocols] if feedback == "implicit" else [""]
+        return [prefix + metric for prefix in prefixes for metric in METRICS[feedback]]
+
+
+def studies_of(runs: list[Run]) -> list[Study]:
+    groups = gather(runs, lambda run: (run.metrics["data"]["fingerprint"], str(run.task), str(run.layout)))
+    studies = []
+    for group in groups:
+        name = group[0].config["data.name"]
+        namesakes = [other[0].task for other in groups if other[0].config["data.name"] == name]
+        details = ", ".join(f"{key}={group[0].task.get(key)}" for key in differing(namesakes))
+        studies.append(Study(f"{name} ({details})" if details else name, trials_of(group)))
+    return studies
+
+
+def find_jobs(folder: Path) -> tuple[list[Run], dict[Path, str]]:
+    """The finished runs at or under `folder`, and what became of the other jobs."""
+    if not folder.is_dir():
+        raise NcfError(f"{folder} is not a folder. Give the folder of a run or of a sweep.")
+    marks = (run_folder.METRICS, run_folder.FAILURE, run_folder.PROGRESS)
+    jobs = {path.parent for mark in marks for path in folder.rglob(mark)}
+    if not jobs:
+        raise NcfError(f"{folder} holds no run. Give a folder that ncf-train wrote.")
+    runs, failures = [], {}
+    for job in sorted(jobs, key=lambda job: (job.parent, len(job.name), job.name)):  # 9 before 10
+        if (failure := job / run_folder.FAILURE).exists():
+            failures[job] = failure.read_text(encoding="utf-8", errors="replace")
+        elif run_folder.is_finished(job):
+            runs.append(Run(job))
+        else:
+            failures[job] = "\nIt has not finished."
+    return runs, failures
