@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
+from textwrap import wrap
 
 from ncf.command import short_errors
 from ncf.config.loading import checked
@@ -44,7 +45,7 @@ def report(folder: Path, *others: Path, out: Path | None = None) -> None:
     out = out or folder / ("comparison" if others else "report")
     write_report(out, "Report on " + ", ".join(each.resolve().name for each in jobs), blocks)
     for table in (block for block in blocks if isinstance(block, Table) and block.printed):
-        print("", text(table.title), *aligned(table.cells), *filter(None, [text(table.note)]), sep="\n")
+        print("", text(table.title), *aligned(table.cells), *wrap(text(table.note), 100), sep="\n")
     print(f"\nTables and figures are in {out}. Open {out / PAGE}", flush=True)
 
 
@@ -80,14 +81,10 @@ def _rivals(runs: dict[Path, list[Run]]) -> list[tuple[str, Trial]]:
     ]
 
 
-def _folders(arguments: Sequence[str]) -> list[Path]:
-    return [Path(argument).expanduser() for argument in arguments]
-
-
 def main() -> None:
     arguments = sys.argv[1:]
-    outs = _folders([each.removeprefix("out=") for each in arguments if each.startswith("out=")])
-    folders = _folders([each for each in arguments if not each.startswith("out=")])
+    outs = [Path(each.removeprefix("out=")).expanduser() for each in arguments if each.startswith("out=")]
+    folders = [Path(each).expanduser() for each in arguments if not each.startswith("out=")]
     if (asked := {"-h", "--help"} & set(arguments)) or not folders:
         print(USAGE)
         sys.exit(0 if asked else 2)

@@ -58,8 +58,8 @@ def compare(study: Study, named: list[tuple[str, Trial]]) -> Table:
             for key in ("data", "protocol")
         ):
             raise NcfError(
-                f"{first.folder} and {run.folder} were tested on different rows or candidates, so they cannot be"
-                " paired. Give them the same data and evaluation settings, or report each alone."
+                f"{first.folder} and {run.folder} were tested on different rows or candidates, so they"
+                " cannot be paired. Give them the same data and evaluation settings, or report each alone."
             )
     return _paired(study, [(name, trial.test) for name, trial in named], [trial for _, trial in named])
 

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from ncf.reporting.document import text
 
 MARKERS = "osD^vP*X"
-STYLE = {
+DASHED: dict[str, Any] = {"linestyle": "--", "linewidth": 1, "alpha": 0.7}
+STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a name is not a formula
     "text.usetex": False,
     "axes.grid": True,
@@ -64,10 +66,9 @@ def lines(panels: dict[str, dict[str, Line]], x_label: str, ticks: list[Any] | N
             for index, (name, line) in enumerate(named.items()):
                 colour, marker = f"C{index}", MARKERS[index % len(MARKERS)]
                 solid: dict[str, Any] = {"marker": marker, "markersize": 5 if ticks else 3}
-                dashed: dict[str, Any] = {"linestyle": "--", "linewidth": 1, "alpha": 0.7}
-                for points, style in ((line.published, dashed), (line.ours, solid)):
+                for points, style in ((line.published, DASHED), (line.ours, solid)):
                     if None in points:
-                        legend[name] = axes.axhline(points[None], color=colour, **style | {"marker": ""})
+                        legend[name] = axes.axhline(points[None], color=colour, markevery=[], **style)
                     elif points:
                         xs = [x for x in ticks or points if x in points]
                         places = [ticks.index(x) for x in xs] if ticks else xs
@@ -76,6 +77,8 @@ def lines(panels: dict[str, dict[str, Line]], x_label: str, ticks: list[Any] | N
                 axes.set_xticks(range(len(ticks)), list(map(text, ticks)))
             else:
                 axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        if any(line.published for named in panels.values() for line in named.values()):
+            legend["published"] = Line2D([], [], color="black", **DASHED)
         names = [fill(text(name), 30, max_lines=3) for name in legend]
         figure.legend(legend.values(), names, loc="outside right upper", frameon=False)
     return png.getvalue()

@@ -9,11 +9,13 @@ from pathlib import Path
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 
-from ncf.files import atomic
+from ncf.errors import NcfError
+from ncf.files import atomic, write_text
 from ncf.reporting.document import Block, Measure, Plot, Table, text
 from ncf.reporting.lists import without_formulas
 
 PAGE = "report.html"
+CONTENTS = ".ncf-report"  # lists the files that a report wrote
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {character: f"{{{character}}}" for character in "[]*"}  # or the \\ before them would read an option
@@ -25,7 +27,16 @@ MARKDOWN = re.compile(r"[\\`*\[\]<>|&#$~]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=w
 
 
 def write_report(out: Path, title: str, blocks: list[Block]) -> None:
-    for name, content in _files(title, blocks):
+    """Replace the earlier report in `out`, and nothing else there."""
+    files, contents = dict(_files(title, blocks)), out / CONTENTS
+    earlier = set(contents.read_text(encoding="utf-8").split()) if contents.exists() else set()
+    present = {path.name for path in out.glob("*")}
+    for name in sorted((present - earlier) & files.keys()):
+        raise NcfError(f"{out / name} exists and is not from ncf-report. Choose another folder with out=DIR.")
+    for name in (present & earlier) - files.keys():
+        (out / name).unlink()
+    write_text(contents, "\n".join(files))
+    for name, content in files.items():
         with atomic(out / name) as draft:
             draft.write_bytes(content.encode() if isinstance(content, str) else content)
 

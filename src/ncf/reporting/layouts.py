@@ -15,7 +15,7 @@ from ncf.reporting.overview import recency_note
 from ncf.reporting.runs import RECENCY, Study, Trial, gather
 
 REPEATED_STAGES = ("(refit)", "(all rows)")  # they have no validation rows to draw a curve from
-Point = tuple[Any, Trial, str]  # x, and the trial and the suffix of the metric that give y
+Point = tuple[Any, Trial, str]  # x, then the trial and the metric's suffix (such as @5) that give y
 
 
 class Layout(Section):
@@ -118,9 +118,9 @@ def _chart(
     xs = {x for points in series.values() for x, _, _ in points} - {None}
     ticks = sorted(xs, key=lambda x: (isinstance(x, str), x))
     png = figures.lines({f"{_part(study)} {heading(m)}": panels[m] for m in metrics}, x_label, ticks)
-    dashed = any(line.published for named in panels.values() for line in named.values())
-    yield Plot("figure", title, png, f"Dashed lines are the paper's. {published.CREDIT}" * dashed)
-    note = _note(study) + f" {published.CREDIT}" * dashed
+    credit = published.CREDIT if any(line.published for line in panels[metrics[0]].values()) else ""
+    yield Plot("figure", title, png, credit)
+    note = f"{_note(study)} {credit}".strip()
     yield Table("figure", f"The figure's points ({study.label})", rows, note, printed=False)
 
 
@@ -134,12 +134,12 @@ def against_paper(study: Study) -> Iterator[Block]:
     rows = []
     for trial in study.trials:
         if any(_paper(study, trial, metric) for metric in study.metrics()):
-            row = {"model": trial.name} | {key: trial.first.settings.get(key) for key in study.varied}
+            row = study.choices(trial)
             for metric in study.metrics():
                 row |= beside(heading(metric), _result(study, trial, metric), _paper(study, trial, metric))
             rows.append(row)
     if rows:
-        note = f"{_note(study)} {published.CREDIT} Their epochs were chosen on test, and ours on validation."
+        note = f"{_note(study)} {published.CREDIT} Their code picks epochs on test, ours on validation."
         yield Table("published", f"Beside the paper ({study.label})", rows, note)
 
 

@@ -1,7 +1,9 @@
 """What every report has: the ranking on validation, the data, and the jobs that failed."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,11 +22,9 @@ def recency_note(trials: list[Trial]) -> str:
     return RECENCY_NOTE * any(trial.first.recency for trial in trials)
 
 
-def label(study: Study, trial: Trial) -> str:
-    settings = trial.first.settings
-    return " ".join(
-        [trial.name, *(f"{key}={text(settings[key])}" for key in study.varied if key in settings)]
-    )
+def _label(choices: dict[str, Any]) -> str:
+    pairs = (f"{key}={text(value)}" for key, value in choices.items() if value is not None)
+    return " ".join(pairs).removeprefix("model=")
 
 
 def _over_seeds(values: list[float]) -> Measure | None:
@@ -37,20 +37,21 @@ def ranking(study: Study) -> Iterator[Block]:
     *_, decisive = study.metrics()
     shown = [("validation", metric) for metric in reversed(study.metrics())]
     shown += [("test", metric) for metric in study.metrics()]
+    root = os.path.commonpath([trial.first.folder.resolve().parent for trial in study.trials])
     rows = [
-        {"rank": rank if np.isfinite(trial.score) else None, "model": trial.name}
-        | {key: trial.first.settings.get(key) for key in study.varied}
+        {"rank": rank if np.isfinite(trial.score) else None}
+        | study.choices(trial)
         | {"seeds": len(trial.runs)}
         | {f"{part} {heading(metric)}": _over_seeds(trial.by_seed(part, metric)) for part, metric in shown}
-        | {"folder": trial.first.folder.name}
+        | {"folder": str(trial.first.folder.resolve().relative_to(root))}
         for rank, trial in enumerate(study.ranked, 1)
     ]
     note = f"Ranked on validation {heading(decisive)}."
     if any(len(trial.runs) > 1 for trial in study.trials):
-        note += " Mean ± standard deviation over seeds; the folder is the first seed's."
+        note += " Mean ± standard deviation over seeds; the folder holds one of them."
     yield Table("ranking", f"Ranking on {study.label}", rows, note + recency_note(study.trials))
 
-    scores = [(label(study, trial), trial.by_seed("validation", decisive)) for trial in study.ranked]
+    scores = [(_label(study.choices(trial)), trial.by_seed("validation", decisive)) for trial in study.ranked]
     if scores := [(name, values) for name, values in scores if values][:MOST_PLOTTED]:
         note = "A large dot is the mean, and the small ones are the seeds."
         if len(study.trials) > len(scores):

@@ -32,7 +32,7 @@ def flattened(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
     for name, node in tree.items():
         if isinstance(node, dict):
             yield from flattened(node, f"{prefix}{name}.")
-        elif node is not None:
+        else:
             yield f"{prefix}{name}", str(node) if isinstance(node, list) else node
 
 
@@ -46,16 +46,16 @@ class Run:
         self.folder, self.metrics = folder, run_folder.read_metrics(folder)
         config = run_folder.read_config(folder)
         self.layout = {key: value for key, value in config["report"].items() if key != "method"}
-        if config["model"]["architecture"] in SOLVED:
+        self.solved = config["model"]["architecture"] in SOLVED
+        if self.solved:
             del config["trainer"], config["loss"]
         self.config = dict(flattened(config))
         self.settings = {key: value for key, value in self.config.items() if not key.startswith(INCIDENTAL)}
         self.method = str(self.config.get("report.method", self.config["model.name"]))
-        self.recency = bool(self.metrics["chosen"].get("recency")) or any(
-            self.config.get(f"trainer.stages.{stage['name']}.recency")
-            or (stage["name"] == "neumf" and self.config.get("trainer.stages.finetune.recency"))
-            for stage in self.metrics["stages"]
-        )
+        stages = {stage["name"].split()[0] for stage in self.metrics["stages"]}
+        stages |= {"finetune"} if {"gmf", "mlp"} <= stages else set()
+        half_lives = [self.config.get(f"trainer.stages.{stage}.recency") for stage in stages]
+        self.recency = any([self.metrics["chosen"].get("recency"), *half_lives])
 
     @property
     def task(self) -> dict[str, Any]:
@@ -145,9 +145,20 @@ class Study:
 
     @cached_property
     def varied(self) -> list[str]:
-        """The settings that differ within a method. The others merely follow from the method."""
-        methods = gather((trial.first for trial in self.trials), lambda run: run.method)
-        return list({key: None for runs in methods for key in differing([run.settings for run in runs])})
+        """The settings that differ, but for those that merely follow from `method=` or `model=`."""
+
+        def within(kind: Callable[[Run], Hashable]) -> list[str]:
+            groups = gather((trial.first for trial in self.trials), kind)
+            return [key for runs in groups for key in differing([run.settings for run in runs])]
+
+        across_models = within(lambda run: (run.config.get("report.method"), run.solved))
+        keys = within(lambda run: run.method) + [key for key in across_models if not key.startswith("model.")]
+        return list(dict.fromkeys(keys))
+
+    def choices(self, trial: Trial) -> dict[str, Any]:
+        """What tells `trial` from the others. None where a setting does not apply to it."""
+        settings = {key: "null" if value is None else value for key, value in trial.first.settings.items()}
+        return {"model": trial.name} | {key: settings.get(key) for key in self.varied}
 
     def metrics(self, protocols: Iterable[str] = ("sampled",)) -> list[str]:
         """The main metrics. Validation decides on the last of the first protocol's."""
@@ -161,8 +172,9 @@ def studies_of(runs: list[Run]) -> list[Study]:
     studies = []
     for group in groups:
         name = group[0].config["data.name"]
-        namesakes = [other[0].task for other in groups if other[0].config["data.name"] == name]
-        details = ", ".join(f"{key}={group[0].task.get(key)}" for key in differing(namesakes))
+        namesakes = [other[0].config for other in groups if other[0].config["data.name"] == name]
+        keys = [key for key in differing(namesakes) if key.startswith(TASK)]
+        details = ", ".join(f"{key}={group[0].config.get(key)}" for key in keys)
         studies.append(Study(f"{name} ({details})" if details else name, trials_of(group)))
     return studies
 
