@@ -24,6 +24,7 @@ cache:
   max_gb: 5
 
 report: {}  # what ncf-report draws from a sweep; set by experiments
+tuned: {}   # values that an experiment looks its settings up in
 
 hydra:
   output_subdir: null  # the run writes its own config.yaml, once it knows that the folder is free

@@ -1,29 +1,39 @@
+# @package _global_
 # Your own table: delimited text, Parquet, a spreadsheet or JSON Lines. What is null is found from the file.
-source: file
-name: file
-path: null  # required
+data:
+  source: file
+  name: file
+  path: null  # required
 
-# Columns, by name or by position from 0.
-user: null
-item: null
-time: null    # none: do without times
-rating: null  # read only for feedback=rating, feedback=label and min_rating
+  # Columns, by name or by position from 0.
+  user: null
+  item: null
+  time: null    # none: do without times
+  rating: null  # read only for feedback=rating, feedback=label and min_rating
 
-feedback: implicit        # implicit: every row is a positive; rating: predict it; label: given 0/1 labels
-min_rating: null          # drop rows rated lower
-min_user_interactions: 1  # drop users with fewer
-min_item_interactions: 1  # drop items with fewer
+  feedback: implicit        # implicit: every row is a positive; rating: predict it; label: given 0/1 labels
+  min_rating: null          # drop rows rated lower
+  min_user_interactions: 1  # drop users with fewer
+  min_item_interactions: 1  # drop items with fewer
 
-day_first: null    # true if 01/02/2024 is 1 February, false if it is 2 January
-time_format: null  # a strptime format such as %d%m%Y, for dates that are not understood
+  day_first: null    # true if 01/02/2024 is 1 February, false if it is 2 January
+  time_format: null  # a strptime format such as %d%m%Y, for dates that are not understood
 
-encoding: utf-8  # cp1252, utf-16, ...
-separator: null  # tab, comma, semicolon, space, pipe, or the separator itself
-quotes: true     # false: quotes are ordinary characters
-header: null     # whether the table has a row of names
-sheet: null      # the name of a spreadsheet's sheet
+  encoding: utf-8  # cp1252, utf-16, ...
+  separator: null  # tab, comma, semicolon, space, pipe, or the separator itself
+  quotes: true     # false: quotes are ordinary characters
+  header: null     # whether the table has a row of names
+  sheet: null      # the name of a spreadsheet's sheet
 
-titles: null           # a table of item ids and their titles
-titles_item: null      # its column of ids
-titles_title: null     # its column of titles
-titles_encoding: null  # where it differs from encoding
+  titles: null           # a table of item ids and their titles
+  titles_item: null      # its column of ids
+  titles_title: null     # its column of titles
+  titles_encoding: null  # where it differs from encoding
+
+# Nobody has tuned for this data, so validation makes the choices that matter most.
+trainer:
+  recency: [4, 0]
+  l2: [0.01, 0.003, 0.03]
+  min_steps: 500
+  refit: true
+  fit_all: true

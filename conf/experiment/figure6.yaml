@@ -10,3 +10,11 @@ report:
 
 model:
   factors: 8
+trainer:  # fifty epochs of each, at the constant rate that the paper's curves have
+  epochs: 50
+  lr: 0.002
+  schedule: constant
+  refit: false
+  stages:
+    mlp: {epochs: 50}
+    finetune: {epochs: 50, patience: null}

@@ -7,6 +7,8 @@ defaults:
 report:
   method: BPR
 trainer:
+  epochs: 40
   stages:
     mf:
+      l2: 0.004
       negatives: 1

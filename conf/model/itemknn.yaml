@@ -1,5 +1,5 @@
 name: itemknn
 architecture: ItemKNN
 similarity: cosine  # or jaccard
-neighbours: 100
+neighbours: 50
 shrink: 0.0  # added to the denominator, which discounts rare items

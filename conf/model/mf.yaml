@@ -4,5 +4,5 @@ defaults:
   - _self_
 
 name: mf
-gmf_output: fixed
+learn_h: false
 bias: false

@@ -8,10 +8,11 @@ depth: 3
 gmf_factors: null  # the GMF's width, in place of factors
 layers: null       # the tower, in place of factors and depth; it starts with the width of both embeddings
 
-gmf_output: fixed  # learned: train h, as the paper does; fixed: hold it, so that it cannot undo trainer.l2
+learn_h: true  # false: hold the GMF's output weights at one
 bias: true
 dropout: 0.0
 batch_norm: false
 
 pretrain: true  # train GMF and MLP alone, then fuse and fine-tune them
 alpha: 0.5      # GMF's share in the fusion; validation chooses among a list such as [0.3,0.5,0.7]
+ials: null      # give the GMF further factors that iALS has solved; see experiment=best

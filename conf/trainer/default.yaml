@@ -5,16 +5,15 @@ batch_size: 256  # positives and negatives together, rounded down to whole group
 negatives: 4
 
 optimizer: adam   # adam, sgd, adagrad, rmsprop
-lr: 0.001
+lr: 0.002
 schedule: linear  # linear: fall to zero over trainer.epochs; constant
 
-l2: 0.003       # on the embeddings of each example; validation chooses among a list
-tower_l2: 1.0   # multiplies l2 for the tower's embeddings
-dense_l2: 0.0  # on the tower's weights and a learned h
+l2: 0.007      # on each example's embeddings, and on the GMF's h; validation chooses among a list
+tower_l2: 8.0  # multiplies l2 for the tower's embeddings
+dense_l2: 0.0  # on the tower's weights
 
 recency: 0          # half-life of a row's weight, in the user's later rows; 0: none; or a list, as for l2
-recency_floor: 0.02  # added to every row's weight
-user_balance: 0.0    # 0: every row counts alike; 1: every user does
+recency_floor: 0.005 # added to every row's weight
 
 refit: false    # before the test, train again with the validation rows, repeating validation's choices
 fit_all: false  # after the test, train the saved model on every row

@@ -18,6 +18,7 @@ from ncf.data.split import Split
 from ncf.errors import NcfError
 from ncf.evaluation.evaluators import Evaluator, evaluator_for
 from ncf.files import atomic
+from ncf.kernels.threads import torch_threads
 from ncf.recommender import Recommender
 from ncf.reporting.history import write_history
 from ncf.results import Result, describe, run_test
@@ -90,15 +91,12 @@ def read_data(settings: Settings, frame: pd.DataFrame | None = None) -> tuple[Sp
 
 @contextmanager
 def _hardware(settings: Settings) -> Iterator[torch.device]:
-    device, callers_threads = choose_device(settings.trainer), torch.get_num_threads()
-    torch.set_num_threads(choose_threads(settings.trainer))
+    device = choose_device(settings.trainer)
     try:
-        with distributed.joined(device):
+        with torch_threads(choose_threads(settings.trainer)), distributed.joined(device):
             yield device
     except torch.OutOfMemoryError:
         raise NcfError("The GPU ran out of memory. Lower trainer.batch_size or model.factors.") from None
-    finally:
-        torch.set_num_threads(callers_threads)
 
 
 def _refuse_changed_data(store: Store, split: Split) -> None:

@@ -93,6 +93,7 @@ def _sweep_job(config: DictConfig, folder: Path, overrides: list[str]) -> float:
 
             metrics = run_folder.read_metrics(folder)
             if pipeline.read_data(settings)[0].fingerprint == metrics["data"]["fingerprint"]:
+                (folder / run_folder.FAILURE).unlink(missing_ok=True)  # left by a job with other settings
                 return _conclude(metrics, folder)
         return _run(settings, folder)
     except Exception as error:

@@ -18,18 +18,30 @@ class Architecture(Section):
         return self.model_dump(exclude={"name", "architecture"})
 
 
+class FromIALS(Section):
+    factors: Width
+    epochs: Count
+    l2: Positive
+    missing_weight: Positive
+    share: Choice[Fraction]
+
+    def arguments(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"share"}) | {"popularity_exponent": None}
+
+
 class NeuMFSettings(Architecture):
     branches: Annotated[list[Literal["gmf", "mlp"]], Field(min_length=1)]
     factors: Width
     depth: Annotated[int, Field(ge=0, le=10)]
     gmf_factors: Width | None
     layers: Annotated[list[Width], Field(min_length=1)] | None
-    gmf_output: Literal["learned", "fixed"]
+    learn_h: bool
     bias: bool
     dropout: Annotated[float, Field(ge=0, lt=1)]
     batch_norm: bool
     pretrain: bool
     alpha: Choice[Fraction]
+    ials: FromIALS | None
 
     @model_validator(mode="after")
     def _check_tower(self) -> Self:
@@ -37,6 +49,8 @@ class NeuMFSettings(Architecture):
             raise ValueError(
                 "model.layers starts with the width of both embeddings, so that number must be even."
             )
+        if self.ials and ("gmf" not in self.branches or not self.pretrain):
+            raise ValueError("model.ials pretrains part of the GMF branch, so it needs that branch and model.pretrain=true.")
         return self
 
     @property
@@ -51,7 +65,7 @@ class NeuMFSettings(Architecture):
         if "gmf" in self.branches:
             arguments |= {
                 "gmf_factors": self.gmf_factors or self.factors,
-                "learn_h": self.gmf_output == "learned",
+                "learn_h": self.learn_h,
             }
         if "mlp" in self.branches:
             layers = self.layers or [self.factors << level for level in range(self.depth, -1, -1)]

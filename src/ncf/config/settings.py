@@ -37,6 +37,7 @@ class Settings(Section):
     evaluation: EvaluationSettings
     cache: CacheSettings
     report: dict = {}
+    tuned: dict = {}
 
     @property
     def refit(self) -> bool:
@@ -53,6 +54,8 @@ class Settings(Section):
                 )
             if self.init_from:
                 raise ValueError(f"model={name} is solved afresh each time, so init_from does not apply.")
+        if feedback != "implicit" and getattr(self.model, "ials", None):
+            raise ValueError(f"iALS cannot predict a {feedback}. Set model.ials=null.")
         if feedback in LOSSES_FOR and self.loss.name not in LOSSES_FOR[feedback]:
             raise ValueError(
                 f"loss={self.loss.name} cannot learn data.feedback={feedback}, which gives each row a target and samples no negatives. Use loss={LOSSES_FOR[feedback][0]}."

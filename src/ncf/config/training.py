@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from ncf.config.base import Choice, Count, Fraction, NonNegative, Positive, Section
+from ncf.config.base import Choice, Count, NonNegative, Positive, Section
 
 Optimizer = Literal["adam", "sgd", "adagrad", "rmsprop"]
 Schedule = Literal["constant", "linear"]
@@ -34,7 +34,6 @@ class Recipe(Section):
     dense_l2: NonNegative
     recency: NonNegative
     recency_floor: Positive
-    user_balance: Fraction
 
 
 class FoldInSettings(Section):

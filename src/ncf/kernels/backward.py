@@ -32,6 +32,7 @@ class Objective(NamedTuple):
     dense_l2: float
     learned: ndarray  # for each vector, how many of its columns are trained
     decayed: ndarray  # for each vector, its L2
+    anchors: ndarray  # and the values towards which that pulls
 
 
 class Batch(NamedTuple):

@@ -2,9 +2,10 @@
 
 import os
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -18,10 +19,25 @@ from ncf.kernels.simd import INT32, call
 SPINS_BEFORE_YIELDING = 2000
 
 
-@cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    # Optimiser moments decay into denormal numbers, on which many CPUs are a hundred times slower.
-    return ThreadPoolExecutor(threads, initializer=torch.set_flush_denormal, initargs=(True,))
+_pools = threading.local()  # two callers who shared a pool could each hold half of it and wait for ever
+
+
+def _pool(threads: int) -> ThreadPoolExecutor:
+    pools, key = vars(_pools), f"{threads} in {os.getpid()}"  # a forked child has none of its parent's threads
+    if key not in pools:
+        # Optimiser moments decay into denormal numbers, on which many CPUs are a hundred times slower.
+        pools[key] = ThreadPoolExecutor(threads, initializer=torch.set_flush_denormal, initargs=(True,))
+    return pools[key]
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def in_parallel(kernel: Callable[..., Any], threads: int, *arguments: Any) -> list[Any]:
@@ -29,7 +45,7 @@ def in_parallel(kernel: Callable[..., Any], threads: int, *arguments: Any) -> li
     # Compiling here keeps Ctrl-C working meanwhile.
     if not kernel.signatures:  # type: ignore[attr-defined]
         kernel.compile(tuple(map(kernel.typeof_pyval, (0, threads, *arguments))))  # type: ignore[attr-defined]
-    pool = _pool(threads, os.getpid())  # a forked child has none of its parent's threads
+    pool = _pool(threads)
     futures = [pool.submit(kernel, thread, threads, *arguments) for thread in range(threads)]
     wait(futures)
     return [future.result() for future in futures]

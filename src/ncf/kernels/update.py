@@ -210,7 +210,6 @@ def update_vectors(
     for vector in range(GMF_OUTPUT, len(weights.matrices)):
         first, stop = share(objective.learned[vector] // LANES, (thread + vector) % threads, threads)
         for column in range(first * LANES, stop * LANES, LANES):
-            gradient = _vector_gradient(weights, batch, groups, vector, column)
-            _update_dense(
-                optimizer, size, weights.vectors[vector:], 0, column, gradient, objective.decayed[vector]
-            )
+            l2, anchor = objective.decayed[vector], load(objective.anchors[vector:], 0, column)
+            gradient = _vector_gradient(weights, batch, groups, vector, column) - anchor * l2
+            _update_dense(optimizer, size, weights.vectors[vector:], 0, column, gradient, l2)

@@ -2,8 +2,9 @@
 
 from ncf.models.als import ALS
 from ncf.models.base import Baseline, Blueprint, Model, Network, Scorer
+from ncf.models.fusion import fuse, widen
 from ncf.models.neighbours import EASE, ItemKNN
-from ncf.models.neumf import NeuMF, SharedNeuMF, fuse
+from ncf.models.neumf import NeuMF, SharedNeuMF
 from ncf.models.popularity import Popularity
 
 __all__ = [
@@ -19,4 +20,5 @@ __all__ = [
     "Scorer",
     "SharedNeuMF",
     "fuse",
+    "widen",
 ]

@@ -111,18 +111,3 @@ class SharedNeuMF(Network):
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
         users = users.unsqueeze(1)
         return self.output((users * items + self.from_user(users) + self.from_item(items)).relu()).squeeze(-1)
-
-
-def fuse(gmf: dict[str, Tensor], mlp: dict[str, Tensor], alpha: float) -> dict[str, Tensor]:
-    """From the weights of a GMF and an MLP, those of the NeuMF whose logit is α·GMF + (1 − α)·MLP."""
-    return (
-        gmf
-        | mlp
-        | {
-            "users": torch.cat([mlp["users"], gmf["users"]], 1),
-            "items": torch.cat([mlp["items"], gmf["items"]], 1),
-            "gmf.h": alpha * gmf["gmf.h"],
-            "mlp.h": (1 - alpha) * mlp["mlp.h"],
-            "bias": alpha * gmf["bias"] + (1 - alpha) * mlp["bias"],
-        }
-    )

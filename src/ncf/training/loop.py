@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -15,6 +16,7 @@ from ncf import distributed
 from ncf.config.training import Recipe
 from ncf.errors import NcfError
 from ncf.evaluation.evaluators import Evaluator
+from ncf.kernels.threads import torch_threads
 from ncf.storage import Bundle, prefixed
 from ncf.terminal import progress_bar
 from ncf.training.engines.base import Engine
@@ -39,6 +41,15 @@ def learning_rates(recipe: Recipe, epoch: int, steps: int) -> np.ndarray:
     if recipe.schedule == "constant":
         return np.full(steps, recipe.lr)
     return recipe.lr * (1 - (epoch - 1 + np.arange(steps) / max(steps, 1)) / recipe.epochs)
+
+
+def one_ahead(runs: Iterator[Groups]) -> Iterator[Groups]:
+    """Sample the next run on another thread while this one is trained on."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, runs, None)
+        while (groups := coming.result()) is not None:
+            coming = pool.submit(next, runs, None)
+            yield groups
 
 
 @dataclass
@@ -71,20 +82,24 @@ class Loop:
 
     def _train_epoch(self, advance: Callable[[int], Any]) -> float:
         def runs() -> Iterator[Groups]:
-            for groups in self.sampler.epoch(sampling_seed):
+            sampled = self.sampler.epoch(sampling_seed)
+            for groups in one_ahead(sampled) if spare_core else sampled:
                 yield groups
                 advance(groups.items.numel())
 
         started, epoch, engine = time.perf_counter(), self.progress.epochs + 1, self.engine
         # Each epoch's randomness follows from the seed and its number, so a resumed run needs no saved generator.
         sampling_seed, dropout_seed = np.random.SeedSequence([self.seed, epoch]).generate_state(2).tolist()
+        spare_core = self.sampler.device.type == "cpu" and engine.threads < torch.get_num_threads()
         rates = learning_rates(engine.recipe, epoch, self.sampler.steps)
         steps = plan_steps(engine.rule, rates, (epoch - 1) * self.sampler.steps)
         with torch.random.fork_rng(
             devices=[self.sampler.device] if self.sampler.device.type == "cuda" else []
         ):
             torch.manual_seed(dropout_seed + distributed.rank())
-            loss = engine.train_epoch(runs(), steps) / max(self.sampler.examples, 1)
+            # torch's idle threads spin, and would take cores from the engine's.
+            with torch_threads(1):
+                loss = engine.train_epoch(runs(), steps) / max(self.sampler.examples, 1)
         if not math.isfinite(
             loss + sum(float(weights.detach().sum()) for weights in engine.model.parameters())
         ):

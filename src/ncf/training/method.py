@@ -1,15 +1,17 @@
 """The paper's method: pretrain GMF and MLP, fuse them, and fine-tune. Other models are a single stage."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 from ncf.config.base import candidates
-from ncf.config.model import Architecture, BaselineSettings, NeuMFSettings, OwnModelSettings
+from ncf.config.model import Architecture, BaselineSettings, FromIALS, NeuMFSettings, OwnModelSettings
 from ncf.config.settings import Settings
 from ncf.config.training import SEARCHABLE, FoldInSettings, Recipe
 from ncf.errors import NcfError
-from ncf.models import Blueprint, Network, fuse
+from ncf.models import Blueprint, Network, fuse, widen
 from ncf.training.stages import Fitted, Stages
 from ncf.training.store import key_of
 
@@ -48,15 +50,20 @@ class Method:
                     1, self.settings.trainer.epochs
                 )  # or no new row would be learned
             return self._train(stages, "continue", self.start.blueprint, self.start)
-        if not (isinstance(model, NeuMFSettings) and model.fused):
+        if not isinstance(model, NeuMFSettings) or not (model.fused or model.ials):
             self._search(stages, model.name, blueprint_of(model))
             return self._train(stages, model.name, blueprint_of(model))
 
         self._search(stages, "gmf", blueprint_of(model.branch("gmf")))
         gmf = self._train(stages, "gmf", blueprint_of(model.branch("gmf")))
+        if model.ials:
+            gmf = self._widen(stages, gmf, model.ials)
+        if not model.fused:
+            return gmf
         mlp = self._train(stages, "mlp", blueprint_of(model.branch("mlp")))
-        fused = self._fuse(stages, model, gmf, mlp)
-        return self._train(stages, model.name, fused.blueprint, fused, recipe="finetune")
+        both = Blueprint("NeuMF", gmf.blueprint.arguments | mlp.blueprint.arguments)
+        fused = self._mix(stages, "alpha", model.alpha, both, partial(fuse, gmf.weights, mlp.weights), gmf.key + mlp.key)
+        return self._train(stages, model.name, both, fused, recipe="finetune")
 
     def fold_in_settings(self) -> FoldInSettings | None:
         if not self.chosen:
@@ -103,14 +110,20 @@ class Method:
             if len(values) > 1 and stages.evaluator is not None:
                 self.chosen = max((self.chosen | {key: value} for value in values), key=score)
 
-    def _fuse(self, stages: Stages, model: NeuMFSettings, gmf: Fitted, mlp: Fitted) -> Fitted:
-        def mix(alpha: float) -> Fitted:
-            return Fitted(
-                blueprint_of(model), fuse(gmf.weights, mlp.weights, alpha), key_of(gmf.key, mlp.key, alpha)
-            )
+    def _widen(self, stages: Stages, gmf: Fitted, ials: FromIALS) -> Fitted:
+        solved, arguments = stages.solve("ials", Blueprint("ALS", ials.arguments())), gmf.blueprint.arguments
+        wider = Blueprint("NeuMF", arguments | {"gmf_factors": arguments["gmf_factors"] + ials.factors})
+        mix = partial(widen, gmf.weights, solved.weights, catalogue=stages.rows.catalogue)
+        return self._mix(stages, "ials_share", ials.share, wider, mix, gmf.key + solved.key)
 
-        alphas, evaluator = candidates(self.chosen.get("alpha", model.alpha)), stages.evaluator
-        if len(alphas) > 1 and evaluator is not None:
-            alphas = [max(alphas, key=lambda alpha: evaluator.validate(mix(alpha).model(stages.rows))[0])]
-        self.chosen["alpha"] = alphas[0]
-        return mix(alphas[0])
+    def _mix(self, stages: Stages, name: str, shares: float | list[float], blueprint: Blueprint, mix: Callable[[float], Any], key: str) -> Fitted:
+        """Mix two models at the one of `shares` that validation prefers."""
+
+        def mixed(share: float) -> tuple[float, Fitted]:
+            fitted = Fitted(blueprint, mix(share), key_of(key, share))
+            score = stages.evaluator and stages.evaluator.validate(fitted.model(stages.rows))[0]
+            return share, fitted._replace(score=score)
+
+        options = map(mixed, candidates(self.chosen.get(name, shares)))
+        self.chosen[name], best = max(options, key=lambda option: option[1].score or 0)
+        return best

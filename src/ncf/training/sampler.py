@@ -35,11 +35,8 @@ class Sampler:
         self.targets = None if rows.values is None else torch.from_numpy(rows.values).to(device)
         self.unseen = UnseenItems(rows, rows.catalogue, device)
         self.cumulative_weights = None
-        if (recipe.recency or recipe.user_balance) and len(rows):
+        if recipe.recency and len(rows):
             weights = recency_weights(rows, recipe.recency, recipe.recency_floor)
-            if recipe.user_balance:
-                users = rows.users()
-                weights /= np.bincount(users, weights)[users] ** recipe.user_balance
             self.cumulative_weights = torch.from_numpy(np.cumsum(weights, dtype=float)).to(device)
 
         self.group_size = 1 + self.negatives

@@ -8,48 +8,41 @@ from torch import Tensor
 from ncf.config.training import LossSettings, Recipe
 from ncf.models import Network, NeuMF
 from ncf.models.packing import Link
-from ncf.training.optimizers import RULES, CatchUp, Steps
+from ncf.training.engines.tables import Tables
+from ncf.training.optimizers import RULES, Steps
 from ncf.training.sampler import Groups, Sampler
-
-ROWS_AT_ONCE = 2**12
 
 
 class Engine:
-    """Applies batches to a model. The objective is the mean over a batch's examples of
+    """Applies batches to a model.
 
-    loss + l2/2 · (|user|² + |item|²), plus dense_l2/2 · |dense weights|² once.
+    The objective is a batch's mean of `loss + l2/2 · (|user|² + |item|²)`, plus each dense `penalty`.
     """
 
-    table: Tensor  # [row, value and two moments, column]: the users and then the items
+    tables: Tables
     links: list[Link]
+    threads: int  # that a step keeps busy
 
     def __init__(self, model: Network, loss: LossSettings, recipe: Recipe, sampler: Sampler) -> None:
         self.model, self.loss, self.recipe, self.rule = model, loss, recipe, RULES[recipe.optimizer]
         self.groups_per_step, self.n_users = sampler.groups_per_step, len(model.users)
-        self.current = torch.zeros(
-            len(model.users) + len(model.items), dtype=torch.int32, device=sampler.device
-        )
+        self.n_rows = len(model.users) + len(model.items)
         if loss.name in ("bpr", "softmax") and isinstance(model, NeuMF):
             model.bias.requires_grad_(False)  # it cancels, and Adam would magnify its rounding errors
-        self.l2 = model.l2_by_column(recipe.l2, recipe.tower_l2)
 
-    def apply(self, groups: Groups, steps: Steps, step: int) -> float:
+    def apply(self, groups: Groups, step: int) -> float:
         """Train on a run of batches, the first of which is `step`, and return the summed loss."""
         raise NotImplementedError
 
     def train_epoch(self, runs: Iterable[Groups], steps: Steps) -> float:
         self.model.train()
-        self.catch_up = CatchUp(self.rule, steps, self.table.device)
+        self.tables.begin_epoch(steps)
         step, loss = 0, 0.0
         for groups in runs:
             self._check(groups)
-            loss += self.apply(groups._replace(items=groups.items + self.n_users), steps, step)
+            loss += self.apply(groups._replace(items=groups.items + self.n_users), step)
             step += -(-len(groups.users) // self.groups_per_step)
-        for rows, current in zip(
-            self.table.split(ROWS_AT_ONCE), self.current.split(ROWS_AT_ONCE), strict=True
-        ):
-            self.catch_up(rows.transpose(0, 1), current, step)
-        self.current.zero_()
+        self.tables.end_epoch(step)
         self._publish()
         return loss
 
@@ -68,11 +61,17 @@ class Engine:
         self.model.load_state_dict({name: state[name] for name in buffers & state.keys()}, strict=False)
         self._publish()
 
-    def decay(self, name: str) -> float:
-        return 0.0 if name.endswith("bias") else self.recipe.dense_l2
+    def penalty(self, name: str) -> tuple[float, Tensor]:
+        """The L2 on a dense parameter, and the value towards which it pulls."""
+        start = self.model.get_parameter(name).detach()
+        if name == "gmf.h":  # left free, h would grow and undo the L2 on the embeddings
+            return self.recipe.l2, start.clone()
+        return 0.0 if name.endswith("bias") else self.recipe.dense_l2, torch.zeros_like(start)
 
     def link_embeddings(self, theirs: slice, ours: slice) -> None:
-        for name, rows in [("users", self.table[: self.n_users]), ("items", self.table[self.n_users :])]:
+        """Hold some columns of the model's embeddings in some columns of the tables."""
+        self.tables.l2[ours] = self.model.l2_by_column(self.recipe.l2, self.recipe.tower_l2)[theirs]
+        for name, rows in zip(("users", "items"), self.tables.state.tensor_split([self.n_users]), strict=True):
             self.links.append(Link(name, theirs, rows.transpose(0, 1)[..., ours]))
             rows[:, 0, ours] = self.model.get_parameter(name).detach()[:, theirs]
 

@@ -11,11 +11,11 @@ from ncf.kernels.matmul import rounding_space
 from ncf.kernels.simd import LANES, padded, zeros
 from ncf.kernels.step import Scratch, train_steps
 from ncf.kernels.threads import in_parallel
-from ncf.kernels.update import Optimizer, Table
 from ncf.models import NeuMF
 from ncf.models.packing import embedding_columns, pack
 from ncf.training.engines.base import Engine
-from ncf.training.optimizers import EPSILON, Steps, fading
+from ncf.training.engines.tables import CompiledTables
+from ncf.training.optimizers import Steps
 from ncf.training.sampler import Groups, Sampler
 
 WORK_FOR_A_THREAD = (
@@ -24,6 +24,8 @@ WORK_FOR_A_THREAD = (
 
 
 class FusedEngine(Engine):
+    tables: CompiledTables
+
     def __init__(
         self, model: NeuMF, loss: LossSettings, recipe: Recipe, sampler: Sampler, bfloat16: bool = False
     ) -> None:
@@ -35,15 +37,10 @@ class FusedEngine(Engine):
             self.groups_per_step * sampler.group_size,
         )
 
-        self.rows = Table(
-            zeros(len(self.current), 3 * width), self.current.numpy(), np.zeros(len(self.current), np.int32)
-        )
-        self.table = torch.from_numpy(self.rows.rows).view(-1, 3, width)
-        l2 = zeros(1, width)
-        for theirs, ours in embedding_columns(model):
-            self.link_embeddings(theirs, ours)
-            l2[0, ours] = self.l2[theirs].numpy()
-        self.objective = self._objective(model, l2)
+        self.tables = CompiledTables(self.n_rows, width, self.rule)
+        for columns in embedding_columns(model):
+            self.link_embeddings(*columns)
+        self.objective = self._objective(model)
 
         work = examples * (100 * width + int(widths[ITEM:-1] @ widths[HIDDEN:]))
         self.threads = min(max(work // WORK_FOR_A_THREAD, 1), torch.get_num_threads())
@@ -61,28 +58,25 @@ class FusedEngine(Engine):
         )
         # Compile now, so that the first epoch's time is its own.
         nothing = torch.zeros(0, dtype=torch.int32)
-        self.apply(Groups(nothing, nothing, nothing.float()), Steps(zeros(0), zeros(0)), 0)
+        self.tables.begin_epoch(Steps(zeros(1), zeros(1)))
+        self.apply(Groups(nothing, nothing, nothing.float()), 0)
 
-    def _objective(self, model: NeuMF, l2: np.ndarray) -> Objective:
-        learned, decayed = np.zeros(len(self.weights.vectors), np.int64), zeros(len(self.weights.vectors))
-        dense, widths = model.dense_parameters(), self.weights.widths
+    def _objective(self, model: NeuMF) -> Objective:
+        dense, widths, vectors = model.dense_parameters(), self.weights.widths, self.weights.vectors
+        learned, decayed, anchors = np.zeros(len(vectors), np.int64), zeros(len(vectors)), zeros(*vectors.shape)
         learned[OUTPUT_BIAS] = LANES * ("bias" in dense)
-        learned[GMF_OUTPUT], decayed[GMF_OUTPUT] = (
-            self.weights.gmf_width * ("gmf.h" in dense),
-            self.decay("gmf.h"),
-        )
+        if "gmf.h" in dense:
+            learned[GMF_OUTPUT] = self.weights.gmf_width
+            decayed[GMF_OUTPUT], anchors[GMF_OUTPUT, : model.parts[1]] = self.penalty("gmf.h")
         if model.mlp is not None and model.mlp.linears:
             learned[ITEM:GMF_OUTPUT] = widths[HIDDEN:]
-            learned[TOWER_OUTPUT], decayed[TOWER_OUTPUT] = widths[-1], self.decay("mlp.h")
-        scalars = np.float32([self.loss.negative_weight, self.recipe.dense_l2])
-        return Objective(LOSSES.index(self.loss.name), scalars[0], l2, scalars[1], learned, decayed)
+            learned[TOWER_OUTPUT], decayed[TOWER_OUTPUT] = widths[-1], self.recipe.dense_l2
+        negative_weight, dense_l2 = np.array([self.loss.negative_weight, self.recipe.dense_l2], np.float32)
+        return Objective(LOSSES.index(self.loss.name), negative_weight, self.tables.l2_row, dense_l2, learned, decayed, anchors)
 
-    def apply(self, groups: Groups, steps: Steps, step: int) -> float:
+    def apply(self, groups: Groups, step: int) -> float:
         widest = self.batch.transposed.shape[1]
         self.batch.transposed[:, :, :widest] = self.weights.matrices[:, :, :widest].mT
-        optimizer = Optimizer(
-            self.rule.adaptive, *np.float32([*self.rule[1:], EPSILON]), *steps, fading(self.rule)
-        )
         examples = groups.users.numpy(), groups.items.flatten().numpy(), groups.targets.numpy()
-        arguments = self.rows, self.weights, self.objective, optimizer, self.batch, self.scratch
-        return sum(in_parallel(train_steps, self.threads, *arguments, *examples, self.groups_per_step, step))
+        state = self.tables.table, self.weights, self.objective, self.tables.optimizer, self.batch, self.scratch
+        return sum(in_parallel(train_steps, self.threads, *state, *examples, self.groups_per_step, step))

@@ -1,0 +1,3 @@
+name: distance
+architecture: distance.Distance
+factors: 16
