@@ -8,7 +8,7 @@ model:
     factors: 384
     epochs: 12
     l2: 0.005
-    missing_weight: 0.5
+    missing_weight: 0.3
     share: [0.2, 0.4, 0.6, 0.7, 0.8, 0.9]
 trainer:
   epochs: 16
@@ -16,7 +16,7 @@ trainer:
   batch_size: 1024
   negatives: 8
   lr: 0.002
-  l2: 0.006
+  l2: 0.007
   recency: 0
   refit: true
   stages:

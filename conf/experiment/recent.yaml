@@ -14,8 +14,8 @@ trainer:
   batch_size: 1024
   negatives: 16
   lr: 0.002
-  l2: 0.009
-  recency: 4
+  l2: 0.007
+  recency: 3
   recency_floor: 0.003
   refit: true
   stages:

@@ -4,19 +4,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from support import SMALL, train
+from support import train
 
 import ncf
 from ncf.models import Network
 
-NEURAL = ["model.factors=8", "trainer.epochs=15", "trainer.patience=null", "trainer.lr=0.005"]
+DATA = ["data.users=1000", "data.items=200", "data.interactions=20000"]
+NEURAL = ["model.factors=8", "trainer.epochs=10", "trainer.patience=null", "trainer.lr=0.005"]
 LEARNERS = [
     "model=neumf",
     "model=neumf model.pretrain=false",
     "model=neumf loss=mse loss.negative_weight=0.5",
     "model=neumf loss=softmax trainer.optimizer=rmsprop",
     "model=neumf model.gmf_factors=12 model.layers=[8,24,6]",
-    "model=neumf_shared trainer.batch_size=1024",
+    "model=neumf_shared model.factors=32 trainer.batch_size=1024",
     "model=neumf model.ials={factors:10,epochs:5,l2:0.01,missing_weight:0.3,share:[0.3,0.7]}",
     "model=gmf",
     "model=mf",
@@ -35,7 +36,7 @@ IMPERSONAL = ["model=pop", "model=mlp model.depth=0"]
 @pytest.mark.parametrize("overrides", LEARNERS + IMPERSONAL)
 def test_it_learns_saves_and_reloads(overrides, tmp_path):
     neural = any(name in overrides for name in ("mf", "mlp"))
-    trained = train(*SMALL, *(NEURAL if neural else []), *overrides.split())
+    trained = train(*DATA, *(NEURAL if neural else []), *overrides.split())
     ours, popular = (found["test"]["sampled"]["hr@10"] for found in (trained.metrics, trained.metrics["baseline"]))
     assert ours == pytest.approx(popular, abs=0.04) if overrides in IMPERSONAL else ours > popular + 0.15
 
@@ -43,7 +44,7 @@ def test_it_learns_saves_and_reloads(overrides, tmp_path):
     loaded = ncf.load(tmp_path / "model")
     lists = loaded.recommend()
     pd.testing.assert_frame_equal(lists, trained.recommend(), check_exact=True)
-    assert len(lists) == 3000
+    assert len(lists) == 10_000
     assert not loaded.known.matrix[loaded.user_ids.get_indexer(lists["user"]), loaded.item_ids.get_indexer(lists["item"])].any()
 
     score, profiles = loaded.model.scorer(), loaded.model.profiles(np.arange(7), loaded.known)

@@ -9,7 +9,7 @@ from ncf.config.data import Source
 from ncf.data.interactions import Interactions, take
 from ncf.data.log import Log
 from ncf.errors import NcfError
-from ncf.kernels.rows import order_by_user_and_item
+from ncf.kernels.sorting import occurrences, sort_pairs
 
 MAX_IDS = 500_000_000
 MAX_ROWS = 2_000_000_000
@@ -30,9 +30,10 @@ def select(log: Log, keep: np.ndarray) -> Log:
 
 def renumber(log: Log, user_order: np.ndarray, item_order: np.ndarray) -> Log:
     """Keep the ids at these positions, in this order, and sort the rows by user and item."""
-    users, items = _positions(user_order, len(log.user_ids))[log.users], _positions(item_order, len(log.item_ids))[log.items]
-    log = replace(log, user_ids=log.user_ids[user_order], item_ids=log.item_ids[item_order], users=users, items=items)
-    return select(log, order_by_user_and_item(users, items, len(user_order), len(item_order)))
+    new_users, new_items = _positions(user_order, len(log.user_ids)), _positions(item_order, len(log.item_ids))
+    users, items, order = sort_pairs(log.users, log.items, new_users, new_items)
+    ids = log.user_ids[user_order], log.item_ids[item_order]
+    return Log(*ids, users, items, take(log.times, order), take(log.values, order), log.titles, log.notes)
 
 
 def _positions(order: np.ndarray, count: int) -> np.ndarray:
@@ -107,7 +108,7 @@ def _frequent_only(log: Log, settings: Source) -> Log:
 
 
 def _used_ids_only(log: Log) -> Log:
-    users, items = np.flatnonzero(np.bincount(log.users)), np.flatnonzero(np.bincount(log.items))
+    users, items = (np.flatnonzero(occurrences(codes, len(ids))) for codes, ids in [(log.users, log.user_ids), (log.items, log.item_ids)])
     if (len(users), len(items)) == (len(log.user_ids), len(log.item_ids)):
         return log
     return renumber(log, users, items)

@@ -6,7 +6,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import torch
 from scipy.sparse import csr_array
+
+from ncf.kernels.sorting import occurrences
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Interactions:
         return (np.searchsorted(self.starts, positions, side="right") - 1).astype(np.int32)
 
     def popularity(self) -> np.ndarray:
-        return np.bincount(self.items, minlength=self.n_items)
+        return occurrences(self.items, self.n_items)
 
     @cached_property
     def matrix(self) -> csr_array:
@@ -62,7 +65,9 @@ class Interactions:
 
 
 def take(column: np.ndarray | None, index: np.ndarray) -> np.ndarray | None:
-    return None if column is None else column[index]
+    if column is None or index.dtype != np.int32:
+        return None if column is None else column[index]
+    return torch.from_numpy(np.require(column, requirements="W")).index_select(0, torch.from_numpy(index)).numpy()  # on every core
 
 
 def fingerprint(*arrays: np.ndarray | None) -> str:

@@ -53,23 +53,6 @@ def nth_unseen(
 
 
 @kernel
-def order_by_user_and_item(users: ndarray, items: ndarray, n_users: int, n_items: int) -> ndarray:
-    """A stable argsort, as two counting sorts."""
-    order = np.arange(len(users), dtype=np.int32)
-    for keys, count in ((items, n_items), (users, n_users)):
-        starts = np.zeros(count + 1, np.int64)
-        for key in keys:
-            starts[key + 1] += 1
-        starts = np.cumsum(starts)
-        ordered_keys, reordered = keys[order], np.empty_like(order)
-        for position, key in enumerate(ordered_keys):
-            reordered[starts[key]] = order[position]
-            starts[key] += 1
-        order = reordered
-    return order
-
-
-@kernel
 def latest_two(
     starts: ndarray, items: ndarray, times: ndarray, user_hashes: ndarray, item_hashes: ndarray
 ) -> ndarray:

@@ -13,7 +13,8 @@ from ncf.training.losses import group_losses
 
 POSITIVES = 256  # a longer history is represented by an even sample of this many
 NEGATIVES = 768
-EVALUATIONS = 14
+EVALUATIONS = 12
+PRIOR = 0.25  # the weight of a Gaussian fitted to the trained users
 
 
 def fold_in(model: Network, row: Interactions, recipe: FoldInSettings) -> Tensor:
@@ -50,10 +51,10 @@ def fold_in(model: Network, row: Interactions, recipe: FoldInSettings) -> Tensor
     group_shares = torch.from_numpy(shares[observed] / repeats / (1 + negatives)).float()
     l2 = model.l2_by_column(recipe.l2, recipe.tower_l2)
 
-    # The prior is the spread of the trained users: it scales the search, and stands in for early stopping.
+    # The trained users' spread scales the search, and the prior stands in for early stopping.
     trained = model.users.detach()[:: len(model.users) // 2000 + 1]
     centre, spread = trained.mean(0), trained.std(0, correction=0) + 1e-6
-    prior = 0.5 / (len(items) * (1 + negatives))
+    prior = PRIOR / 2 / (len(items) * (1 + negatives))
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         offset = torch.from_numpy(point).float().requires_grad_()
@@ -62,7 +63,7 @@ def fold_in(model: Network, row: Interactions, recipe: FoldInSettings) -> Tensor
         value = (
             group_losses(logits[groups], group_targets, recipe.loss) @ group_shares
             + (l2 * user) @ user / 2
-            + prior * PRIOR * offset @ offset
+            + prior * offset @ offset
         )
         return value.item(), torch.autograd.grad(value, offset)[0].double().numpy()
 
@@ -71,6 +72,3 @@ def fold_in(model: Network, row: Interactions, recipe: FoldInSettings) -> Tensor
         objective, np.zeros(len(centre)), jac=True, method="L-BFGS-B", options={"maxfun": EVALUATIONS}
     )
     return (centre + spread * torch.from_numpy(found.x).float())[None]
-
-
-PRIOR = 1.0
