@@ -64,7 +64,9 @@ def command(line: str, status: int = 0) -> tuple[float, float]:
         "done = subprocess.run(sys.argv[1:], stdout=sys.stderr);"
         "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, done.returncode)"
     )
-    done = subprocess.run([sys.executable, "-c", launcher, BIN / name, *arguments], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", launcher, BIN / name, *arguments], capture_output=True, text=True
+    )
     seconds, kilobytes, returned = map(float, done.stdout.split())
     if returned != status:
         sys.exit(f"{line}\n{done.stderr}")
@@ -89,18 +91,39 @@ def timed(action: Callable[[], Any], repeats: int = 1) -> float:
 
 def epochs(peers: dict[str, str]) -> Rows:
     for factors, count, variants in [
-        (8, 5, ["trainer.precision=auto", "trainer.engine=torch trainer.epochs=1", "model.dropout=0.2 trainer.epochs=1"]),
-        (64, 2, ["trainer.precision=auto", "trainer.precision=float32", "trainer.engine=torch trainer.epochs=1"]),
+        (
+            8,
+            5,
+            [
+                "trainer.precision=auto",
+                "trainer.engine=torch trainer.epochs=1",
+                "model.dropout=0.2 trainer.epochs=1",
+            ],
+        ),
+        (
+            64,
+            2,
+            ["trainer.precision=auto", "trainer.precision=float32", "trainer.engine=torch trainer.epochs=1"],
+        ),
     ]:
         rates = {}
         for name, line in peers.items():
-            printed = subprocess.run(shlex.split(line.format(factors=factors)), capture_output=True, check=True).stdout
+            printed = subprocess.run(
+                shlex.split(line.format(factors=factors)), capture_output=True, check=True
+            ).stdout
             rates[name] = json.loads(printed.splitlines()[-1])["examples_per_s"]
             yield f"NeuMF-{factors}, {name}", f"{rates[name] / 1e6:.3f} M examples/s"
         for variant in variants:
-            run = train(f"data=ml-1m {PLAIN} model.factors={factors} trainer.epochs={count} evaluation.test=false {variant}")
-            stage, validation = run.metrics["stages"][0], run.per_epoch("validation_seconds") / run.per_epoch()
-            label = f"NeuMF-{factors}, {stage['engine']} engine, {stage['precision']}" + ", dropout" * ("dropout" in variant)
+            run = train(
+                f"data=ml-1m {PLAIN} model.factors={factors} trainer.epochs={count} evaluation.test=false {variant}"
+            )
+            stage, validation = (
+                run.metrics["stages"][0],
+                run.per_epoch("validation_seconds") / run.per_epoch(),
+            )
+            label = f"NeuMF-{factors}, {stage['engine']} engine, {stage['precision']}" + ", dropout" * (
+                "dropout" in variant
+            )
             ratios = "".join(f"; {run.rate / rate:.1f}× {name}" for name, rate in rates.items())
             yield label, f"{run}{ratios}; validation adds {validation:.1%}"
 
@@ -118,7 +141,10 @@ def top_n() -> Rows:
 
         ours, theirs = timed(recommender.recommend), timed(forward)
         whole, _ = command(f"ncf-recommend model={run.folder} out={run.folder}/all.csv")
-        yield f"Top-10 for all users, NeuMF-{factors}", f"{ours:.2f} s, {theirs / ours:.1f}× a batched forward pass; {whole:.1f} s as a command"
+        yield (
+            f"Top-10 for all users, NeuMF-{factors}",
+            f"{ours:.2f} s, {theirs / ours:.1f}× a batched forward pass; {whole:.1f} s as a command",
+        )
 
 
 def start_up() -> Rows:
@@ -135,14 +161,28 @@ def start_up() -> Rows:
 
 
 def reading() -> Rows:
-    log, random, path = generate(compose_settings(ML_20M.split()).data), np.random.default_rng(0), f"{SCRATCH.name}/ratings.csv"
+    log, random, path = (
+        generate(compose_settings(ML_20M.split()).data),
+        np.random.default_rng(0),
+        f"{SCRATCH.name}/ratings.csv",
+    )
     count = len(log.users)
-    table = pa.table({"userId": log.users, "movieId": log.items, "rating": random.integers(1, 11, count) / 2, "timestamp": random.integers(8e8, 15e8, count)})
+    table = pa.table(
+        {
+            "userId": log.users,
+            "movieId": log.items,
+            "rating": random.integers(1, 11, count) / 2,
+            "timestamp": random.integers(8e8, 15e8, count),
+        }
+    )
     settings = compose_settings(["data=file", f"data.path={path}"]).data
     for label, rows in [("sorted by user", table), ("shuffled", table.take(random.permutation(count)))]:
         pyarrow.csv.write_csv(rows, path)
         theirs, ours = timed(lambda: pd.read_csv(path), 3), timed(lambda: load_split(settings).train, 3)
-        yield f"Read and split a 20 M-row CSV, {label}", f"{ours:.1f} s, {ours / theirs:.1f}× the time of `pandas.read_csv`"
+        yield (
+            f"Read and split a 20 M-row CSV, {label}",
+            f"{ours:.1f} s, {ours / theirs:.1f}× the time of `pandas.read_csv`",
+        )
 
 
 def scale() -> Rows:
@@ -154,12 +194,17 @@ def scale() -> Rows:
     ]:
         run = train(f"{size} {neumf} trainer.epochs=2")
         test = run.metrics["protocol"]
-        yield f"NeuMF-8, {label}", (
-            f"{run} ({run.rate / reference.rate:.0%} of ml-1m's); {run.gigabytes:.1f} GB; "
-            f"test of {test['users']:,} users {test['seconds']:.1f} s; two epochs end to end {run.seconds:.0f} s"
+        yield (
+            f"NeuMF-8, {label}",
+            (
+                f"{run} ({run.rate / reference.rate:.0%} of ml-1m's); {run.gigabytes:.1f} GB; "
+                f"test of {test['users']:,} users {test['seconds']:.1f} s; two epochs end to end {run.seconds:.0f} s"
+            ),
         )
     for users in (5_000, 500_000):
-        run = train(f"data.users={users} data.items=5000 data.interactions=600000 {neumf} trainer.engine=torch trainer.epochs=1 evaluation.test=false")
+        run = train(
+            f"data.users={users} data.items=5000 data.interactions=600000 {neumf} trainer.engine=torch trainer.epochs=1 evaluation.test=false"
+        )
         yield f"Torch engine, {users:,} users", f"{255e6 / run.rate:.0f} µs a step"
 
 
@@ -174,41 +219,61 @@ def variants() -> Rows:
         ("NeuMF-8, ratings", "loss=mse data.feedback=rating"),
     ]:
         common = f"{PLAIN} model.factors=8 evaluation.test=false {overrides}"
-        runs = [train(f"data={data} trainer.epochs={count} {common}") for data, count in [("ml-100k", 10), ("ml-1m", 3)]]
+        runs = [
+            train(f"data={data} trainer.epochs={count} {common}")
+            for data, count in [("ml-100k", 10), ("ml-1m", 3)]
+        ]
         yield f"{label}: ml-100k, ml-1m", ", ".join(f"{run.rate / 1e6:.1f}" for run in runs) + " M examples/s"
     for model in ("pop", "itemknn", "ease", "ials", "eals"):
         runs = [train(f"data={data} model={model}") for data in ("ml-100k", "ml-1m")]
         fits = ", ".join(f"{run.metrics['stages'][-1]['train_seconds']:.2f}" for run in runs)
-        yield f"{model}: ml-100k, ml-1m", f"{fits} s to fit; " + ", ".join(f"{run.seconds:.1f}" for run in runs) + " s end to end"
+        yield (
+            f"{model}: ml-100k, ml-1m",
+            f"{fits} s to fit; " + ", ".join(f"{run.seconds:.1f}" for run in runs) + " s end to end",
+        )
 
 
 def fold_in() -> Rows:
     """500 users of ml-1m rank their latest item among 99 others, once trained on and once folded in."""
     split, random = load_split(compose_settings(["data=ml-1m"]).data), np.random.default_rng(0)
     ids, rows, test = split.data, split.before_test, split.test
-    frame = pd.DataFrame({"user": ids.user_ids[rows.users()], "item": ids.item_ids[rows.items], "time": rows.times}).sort_values("time")
+    frame = pd.DataFrame(
+        {"user": ids.user_ids[rows.users()], "item": ids.item_ids[rows.items], "time": rows.times}
+    ).sort_values("time")
     assert test.negatives is not None
     chosen = random.choice(len(test.users), 500, replace=False)
     users, histories = ids.user_ids[test.users[chosen]], frame.groupby("user")["item"].agg(list)
     candidates = [ids.item_ids[[test.items[row], *test.negatives[row]]] for row in chosen]
     for factors, recency in [(8, 0), (32, 0), (32, 4)]:
         settings = f"model.factors={factors} trainer.recency={recency} trainer.l2=0.01 trainer.epochs=8 evaluation.test=false"
-        with_them, without = (ncf.fit(part, *settings.split()) for part in (frame, frame[~frame["user"].isin(users)]))
+        with_them, without = (
+            ncf.fit(part, *settings.split()) for part in (frame, frame[~frame["user"].isin(users)])
+        )
         hits = np.zeros(2)
         for user, items in zip(users, candidates, strict=True):
             allow = items[items.isin(without.item_ids)]
-            lists = with_them.recommend([user], allow=allow), without.recommend(history=histories[user], allow=allow)
+            lists = (
+                with_them.recommend([user], allow=allow),
+                without.recommend(history=histories[user], allow=allow),
+            )
             hits += [items[0] in set(top["item"]) for top in lists]
         seconds = [timed(partial(without.recommend, history=histories[user])) for user in users[:100]]
-        yield f"Fold-in, NeuMF-{factors}, recency {recency}", (
-            f"{np.mean(seconds) * 1000:.0f} ms (slowest {max(seconds) * 1000:.0f}); "
-            f"HR@10 {hits[1] / 500:.3f}, {hits[1] / hits[0]:.1%} of {hits[0] / 500:.3f} when trained on"
+        yield (
+            f"Fold-in, NeuMF-{factors}, recency {recency}",
+            (
+                f"{np.mean(seconds) * 1000:.0f} ms (slowest {max(seconds) * 1000:.0f}); "
+                f"HR@10 {hits[1] / 500:.3f}, {hits[1] / hits[0]:.1%} of {hits[0] / 500:.3f} when trained on"
+            ),
         )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("sections", nargs="*", help="epochs, top-n, start-up, reading, scale, variants, fold-in")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "sections", nargs="*", help="epochs, top-n, start-up, reading, scale, variants, fold-in"
+    )
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND")
     options = parser.parse_args()
     sections: dict[str, Callable[[], Rows]] = {

@@ -30,7 +30,15 @@ def train(*overrides, folder=None, frame=None):
 
 
 def command(name, *arguments, check=True, cwd=None, env=None, **options):
-    done = subprocess.run([BIN / name, *map(str, arguments)], capture_output=True, text=True, cwd=cwd, env=os.environ | (env or {}), timeout=300, **options)
+    done = subprocess.run(
+        [BIN / name, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        cwd=cwd,
+        env=os.environ | (env or {}),
+        timeout=300,
+        **options,
+    )
     assert "Traceback" not in done.stderr, done.stderr
     assert (done.returncode == 0) == check, done.stderr
     return done
@@ -50,13 +58,27 @@ def same_weights(first, second):
 
 def planted(users=300, items=200, interactions=6000, feedback="implicit"):
     """Synthetic rows as a user's table. Item i belongs to taste i % 10."""
-    log = generate(SyntheticSettings(name="planted", source="synthetic", users=users, items=items, interactions=interactions, feedback=feedback))
-    frame = pd.DataFrame({"user": "u" + log.user_ids[log.users], "item": "i" + log.item_ids[log.items], "time": log.times})
+    log = generate(
+        SyntheticSettings(
+            name="planted",
+            source="synthetic",
+            users=users,
+            items=items,
+            interactions=interactions,
+            feedback=feedback,
+        )
+    )
+    frame = pd.DataFrame(
+        {"user": "u" + log.user_ids[log.users], "item": "i" + log.item_ids[log.items], "time": log.times}
+    )
     return frame if log.values is None else frame.assign(rating=log.values)
 
 
 def dataset_of(frame, **settings):
-    return prepare(read_frame(frame, FileSettings(name="file", source="file", **settings)), Source(name="file", **settings))
+    return prepare(
+        read_frame(frame, FileSettings(name="file", source="file", **settings)),
+        Source(name="file", **settings),
+    )
 
 
 def split_of(rows, **settings):
@@ -64,11 +86,19 @@ def split_of(rows, **settings):
 
 
 def pairs(split, rows):
-    return set(zip(split.data.user_ids[rows.users() if callable(rows.users) else rows.users], split.data.item_ids[rows.items], strict=True))
+    return set(
+        zip(
+            split.data.user_ids[rows.users() if callable(rows.users) else rows.users],
+            split.data.item_ids[rows.items],
+            strict=True,
+        )
+    )
 
 
 def recipe(**changes):
-    return compose_settings([]).trainer.recipe("any", {"l2": 0.01, "recency": 0, "min_steps": 0, "batch_size": 256} | changes)
+    return compose_settings([]).trainer.recipe(
+        "any", {"l2": 0.01, "recency": 0, "min_steps": 0, "batch_size": 256} | changes
+    )
 
 
 def write_split(prefix, train_rows, test_rows):

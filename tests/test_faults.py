@@ -38,7 +38,10 @@ def cache_entries():
 
 def test_a_finished_run_is_never_overwritten(finished, tmp_path):
     before = contents(finished)
-    assert "finished run" in command("ncf-train", *SMALL, "seed=1", f"hydra.run.dir={finished}", check=False).stderr
+    assert (
+        "finished run"
+        in command("ncf-train", *SMALL, "seed=1", f"hydra.run.dir={finished}", check=False).stderr
+    )
     assert "Saved in" in command("ncf-train", f"resume={finished}", cwd=tmp_path).stdout
     assert contents(finished) == before
 
@@ -47,7 +50,9 @@ def test_a_full_disk_leaves_a_run_that_resumes(finished, tmp_path):
     def room_for_gmf_only():
         resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
 
-    done = command("ncf-train", *SMALL, *QUICK, f"hydra.run.dir={tmp_path}", check=False, preexec_fn=room_for_gmf_only)
+    done = command(
+        "ncf-train", *SMALL, *QUICK, f"hydra.run.dir={tmp_path}", check=False, preexec_fn=room_for_gmf_only
+    )
     assert "Cannot write" in done.stderr
     assert not list(tmp_path.rglob(".*"))
     command("ncf-train", f"resume={tmp_path}", cwd=tmp_path)
@@ -108,7 +113,13 @@ def test_a_newer_or_edited_description(model, name, change, message):
 
 
 @pytest.mark.parametrize(
-    ("file", "tensor", "value"), [("known", "items", 10**6), ("known", "items", -1), ("known", "starts", 10**6), ("weights", "users", torch.nan)]
+    ("file", "tensor", "value"),
+    [
+        ("known", "items", 10**6),
+        ("known", "items", -1),
+        ("known", "starts", 10**6),
+        ("weights", "users", torch.nan),
+    ],
 )
 def test_edited_tensors_with_a_valid_checksum(model, file, tensor, value):
     bundle = read_bundle(model / f"{file}.safetensors")

@@ -21,7 +21,10 @@ def figures(test):
 def test_the_authors_weights_in_our_modules(real_data):
     settings = compose_settings(["data=ml-1m"])
     split = load_split(settings.data)
-    theirs = {name: torch.from_numpy(array) for name, array in np.load(real_data / "authors-weights/ml-1m-8.npz").items()}
+    theirs = {
+        name: torch.from_numpy(array)
+        for name, array in np.load(real_data / "authors-weights/ml-1m-8.npz").items()
+    }
     users, items = (ids.astype(int).to_numpy().copy() for ids in (split.data.user_ids, split.data.item_ids))
     gmf, mlp = (
         {
@@ -36,7 +39,11 @@ def test_the_authors_weights_in_our_modules(real_data):
         mlp[f"mlp.linears.{layer}.weight"] = theirs[f"mlp.layer{layer + 1}_W"].T
         mlp[f"mlp.linears.{layer}.bias"] = theirs[f"mlp.layer{layer + 1}_b"]
 
-    evaluator, product, tower = evaluator_for(split.test, len(items), settings, None, CPU), {"gmf_factors": 8}, {"layers": [64, 32, 16, 8]}
+    evaluator, product, tower = (
+        evaluator_for(split.test, len(items), settings, None, CPU),
+        {"gmf_factors": 8},
+        {"layers": [64, 32, 16, 8]},
+    )
     for arguments, weights, expected in [
         (product, gmf, [0.6368, 0.3691, 0.0671, 0.0347]),
         (tower, mlp, [0.6710, 0.3963, 0.0793, 0.0395]),
@@ -44,11 +51,18 @@ def test_the_authors_weights_in_our_modules(real_data):
         (product | tower, fuse(gmf, mlp, 0.3), [0.6732, 0.3992, 0.0801, 0.0407]),
     ]:
         model = Blueprint("NeuMF", arguments).restore(len(users), len(items), weights)
-        assert figures(values(estimates(evaluator.outcomes(model, full=True)))) == pytest.approx(expected, abs=0.0005)
+        assert figures(values(estimates(evaluator.outcomes(model, full=True)))) == pytest.approx(
+            expected, abs=0.0005
+        )
 
 
 @pytest.mark.parametrize(
-    ("model", "expected", "tolerance"), [("pop", [0.4531, 0.2541, 0.0414, 0.0204], 0.0005), ("ease", [0.7192, 0.4494], 0.001), ("ials", [0.7308, 0.4531], 0.004)]
+    ("model", "expected", "tolerance"),
+    [
+        ("pop", [0.4531, 0.2541, 0.0414, 0.0204], 0.0005),
+        ("ease", [0.7192, 0.4494], 0.001),
+        ("ials", [0.7308, 0.4531], 0.004),
+    ],
 )
 def test_baselines_on_ml_1m(model, expected, tolerance):
     metrics = train("data=ml-1m", f"model={model}").metrics

@@ -13,13 +13,40 @@ from support import BIN, SMALL, command, metrics_of, planted, same_weights, trai
 
 from ncf.storage import read_bundle
 
-RUN = [*SMALL, "model.factors=8", "trainer.epochs=6", "trainer.min_steps=1500", "trainer.refit=true", "cache.enabled=false"]
-TORCHRUN = ["torchrun", "--nnodes=1", "--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "-m", "ncf.train"]
-SHARED = [*SMALL, "model.factors=8", "trainer.epochs=6", "trainer.batch_size=1024", "trainer.min_steps=0", "trainer.lr=0.01", "trainer.engine=torch", "cache.enabled=false"]
+RUN = [
+    *SMALL,
+    "model.factors=8",
+    "trainer.epochs=6",
+    "trainer.min_steps=1500",
+    "trainer.refit=true",
+    "cache.enabled=false",
+]
+TORCHRUN = [
+    "torchrun",
+    "--nnodes=1",
+    "--nproc-per-node=2",
+    "--rdzv-backend=c10d",
+    "--rdzv-endpoint=127.0.0.1:0",
+    "--local-addr=127.0.0.1",
+    "-m",
+    "ncf.train",
+]
+SHARED = [
+    *SMALL,
+    "model.factors=8",
+    "trainer.epochs=6",
+    "trainer.batch_size=1024",
+    "trainer.min_steps=0",
+    "trainer.lr=0.01",
+    "trainer.engine=torch",
+    "cache.enabled=false",
+]
 
 
 def start(name, *arguments):
-    return subprocess.Popen([BIN / name, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        [BIN / name, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    )
 
 
 def wait_for(path, process):
@@ -45,7 +72,9 @@ def unbroken(tmp_path_factory):
 def assert_same_run(first, second):
     def record(folder):
         metrics = metrics_of(folder)
-        return metrics["test"], [(stage["name"], stage["examples"], stage["history"]) for stage in metrics["stages"]]
+        return metrics["test"], [
+            (stage["name"], stage["examples"], stage["history"]) for stage in metrics["stages"]
+        ]
 
     assert same_weights(weights_of(first), weights_of(second))
     assert record(first) == record(second)
@@ -79,10 +108,14 @@ def test_an_interrupt_prints_the_command_that_finishes_the_run(unbroken, interru
 
 def test_resuming_on_changed_data_or_settings_is_refused(tmp_path):
     planted().to_csv(tmp_path / "rows.csv", index=False)
-    with start("ncf-train", "data=file", f"data.path={tmp_path}/rows.csv", f"hydra.run.dir={tmp_path}/run") as process:
+    with start(
+        "ncf-train", "data=file", f"data.path={tmp_path}/rows.csv", f"hydra.run.dir={tmp_path}/run"
+    ) as process:
         wait_for(tmp_path / "run/progress/data.safetensors", process)
         process.kill()
-    assert "seed cannot change" in command("ncf-train", "resume=run", "seed=5", check=False, cwd=tmp_path).stderr
+    assert (
+        "seed cannot change" in command("ncf-train", "resume=run", "seed=5", check=False, cwd=tmp_path).stderr
+    )
     planted()[1:].to_csv(tmp_path / "rows.csv", index=False)
     assert "data has changed" in command("ncf-train", "resume=run", check=False, cwd=tmp_path).stderr
 
@@ -91,7 +124,9 @@ def test_two_processes_match_one_and_resume_after_one_is_killed(tmp_path):
     done = command(*TORCHRUN, *SHARED, f"hydra.run.dir={tmp_path}/two")
     two, one = metrics_of(tmp_path / "two"), train(*SHARED).metrics
     assert (two["processes"], two["protocol"]["users"], done.stdout.count("Saved in")) == (2, 298, 1)
-    assert two["stages"][0]["history"][-1]["loss"] == pytest.approx(one["stages"][0]["history"][-1]["loss"], rel=1e-4)
+    assert two["stages"][0]["history"][-1]["loss"] == pytest.approx(
+        one["stages"][0]["history"][-1]["loss"], rel=1e-4
+    )
     assert two["test"]["sampled"] == pytest.approx(one["test"]["sampled"], abs=0.03)
 
     with start(*TORCHRUN, *SHARED, f"hydra.run.dir={tmp_path}/killed") as launcher:

@@ -19,12 +19,18 @@ def assert_trained_alike(first, second, catalogue):
 
     assert record(first) == record(second)
     assert first.metrics["test"] != second.metrics["test"]
-    ours, theirs = (trained.model.state_dict() | {"items": trained.model.items[:catalogue]} for trained in (first, second))
+    ours, theirs = (
+        trained.model.state_dict() | {"items": trained.model.items[:catalogue]} for trained in (first, second)
+    )
     assert same_weights(ours, theirs)
 
 
 def test_other_test_items_change_nothing_in_training(tmp_path):
-    rows = planted().apply(lambda column: column if column.name == "time" else column.str[1:].astype(int)).assign(rating=1)
+    rows = (
+        planted()
+        .apply(lambda column: column if column.name == "time" else column.str[1:].astype(int))
+        .assign(rating=1)
+    )
     rows = rows[["user", "item", "rating", "time"]].to_numpy()
     first, second = (
         train(*write_split(tmp_path / name, rows, np.column_stack([np.arange(300), items])), *QUICK)
@@ -36,24 +42,45 @@ def test_other_test_items_change_nothing_in_training(tmp_path):
 def test_other_latest_rows_of_a_file_change_nothing_in_training():
     frame, users = planted(), [f"u{user}" for user in range(300)]
     latest = [pd.DataFrame({"user": users, "item": items, "time": 2**41}) for items in ("a new item", users)]
-    first, second = (train("data=file", *QUICK, "trainer.fit_all=false", frame=pd.concat([frame, rows])) for rows in latest)
+    first, second = (
+        train("data=file", *QUICK, "trainer.fit_all=false", frame=pd.concat([frame, rows])) for rows in latest
+    )
     assert_trained_alike(first, second, 200)
 
 
 def test_models_and_seeds_share_the_split_and_the_candidates():
-    runs = [train(*SMALL, *overrides) for overrides in (["model=pop"], [*QUICK, "seed=1"], [*QUICK, "seed=2"])]
-    assert len({(run.metrics["data"]["fingerprint"], run.metrics["protocol"]["fingerprint"]) for run in runs}) == 1
+    runs = [
+        train(*SMALL, *overrides) for overrides in (["model=pop"], [*QUICK, "seed=1"], [*QUICK, "seed=2"])
+    ]
+    assert (
+        len({(run.metrics["data"]["fingerprint"], run.metrics["protocol"]["fingerprint"]) for run in runs})
+        == 1
+    )
     assert not torch.equal(runs[1].model.users, runs[2].model.users)
 
 
 def test_one_seed_gives_the_same_weights_alone_and_in_a_sweep(tmp_path):
     common = [*SMALL, *QUICK, "cache.enabled=false"]
     alone = command("ncf-train", *common, "seed=1", f"hydra.run.dir={tmp_path}/alone")
-    command("ncf-train", "-m", *common, "seed=0,1", f"hydra.sweep.dir={tmp_path}/sweep", env={"OMP_NUM_THREADS": "1"})
+    command(
+        "ncf-train",
+        "-m",
+        *common,
+        "seed=0,1",
+        f"hydra.sweep.dir={tmp_path}/sweep",
+        env={"OMP_NUM_THREADS": "1"},
+    )
     assert same_weights(weights_of(tmp_path / "alone"), weights_of(tmp_path / "sweep" / "1"))
 
     written = {path.name for path in (tmp_path / "alone").iterdir()}
-    assert written == {"config.yaml", "history.csv", "history.png", "metrics.json", "model", "outcomes.parquet"}
+    assert written == {
+        "config.yaml",
+        "history.csv",
+        "history.png",
+        "metrics.json",
+        "model",
+        "outcomes.parquet",
+    }
     assert [stage["name"] for stage in metrics_of(tmp_path / "alone")["stages"]] == ["gmf", "mlp", "neumf"]
     for fact in ("leave-one-out", "numba engine", "popularity", str(tmp_path / "alone")):
         assert fact in alone.stdout
@@ -61,7 +88,12 @@ def test_one_seed_gives_the_same_weights_alone_and_in_a_sweep(tmp_path):
 
 def test_small_catalogues_sparse_users_and_a_user_with_every_item():
     frame = planted(50, 20, 400)
-    extra = [("one", "i0", 1), ("two", "i0", 1), ("two", "i1", 2), *(("all", f"i{item}", item) for item in range(20))]
+    extra = [
+        ("one", "i0", 1),
+        ("two", "i0", 1),
+        ("two", "i1", 2),
+        *(("all", f"i{item}", item) for item in range(20)),
+    ]
     frame = pd.concat([frame, pd.DataFrame(extra, columns=frame.columns)])
     trained, few = train("data=file", *QUICK, frame=frame), (frame["user"].value_counts() < 3).sum()
     text = summary(trained.metrics, Path("run"))
@@ -73,7 +105,14 @@ def test_small_catalogues_sparse_users_and_a_user_with_every_item():
 
 
 def test_stages_stop_early_and_keep_their_best_epoch():
-    metrics = train(*SMALL, "model.factors=16", "trainer.lr=0.02", "trainer.l2=0", "trainer.patience=2", "trainer.stages.finetune.lr=3").metrics
+    metrics = train(
+        *SMALL,
+        "model.factors=16",
+        "trainer.lr=0.02",
+        "trainer.l2=0",
+        "trainer.patience=2",
+        "trainer.stages.finetune.lr=3",
+    ).metrics
     gmf, _, fused = metrics["stages"]
     assert gmf["epochs"] == gmf["best_epoch"] + 2 < 20
     assert fused["history"][0]["epoch"] == 0
@@ -81,10 +120,14 @@ def test_stages_stop_early_and_keep_their_best_epoch():
 
 
 def test_lists_are_settled_on_validation_and_a_refit_repeats_the_choices():
-    metrics = train(*SMALL, "model.factors=8", "trainer.l2=[5,0.01]", "model.alpha=[0,0.5,1]", "trainer.refit=true").metrics
+    metrics = train(
+        *SMALL, "model.factors=8", "trainer.l2=[5,0.01]", "model.alpha=[0,0.5,1]", "trainer.refit=true"
+    ).metrics
     stages = {stage["name"]: stage for stage in metrics["stages"]}
     assert metrics["chosen"]["l2"] == 0.01
-    assert stages["neumf"]["history"][0]["ndcg@10"] >= max(stages["gmf l2=0.01"]["score"], stages["mlp"]["score"])
+    assert stages["neumf"]["history"][0]["ndcg@10"] >= max(
+        stages["gmf l2=0.01"]["score"], stages["mlp"]["score"]
+    )
     assert stages["gmf (refit)"]["epochs"] == stages["gmf l2=0.01"]["best_epoch"]
     assert stages["mlp (refit)"]["epochs"] == stages["mlp"]["best_epoch"]
 
@@ -94,7 +137,9 @@ def test_the_summary_says_when_popularity_did_as_well():
 
 
 def test_a_large_evaluation_is_a_stated_sample():
-    assert "a fixed sample of 50 of 298 users" in summary(train(*SMALL, "model=pop", "evaluation.max_users=50").metrics, Path("run"))
+    assert "a fixed sample of 50 of 298 users" in summary(
+        train(*SMALL, "model=pop", "evaluation.max_users=50").metrics, Path("run")
+    )
 
 
 @pytest.mark.parametrize(
@@ -121,7 +166,9 @@ def test_mistakes_are_refused_with_the_mend(overrides, message):
 
 @pytest.mark.parametrize("mistake", ["model.alpah=0.3", "model.alpha=2", "--help"])
 def test_help_and_mistakes_do_no_work_and_do_not_import_torch(mistake, tmp_path):
-    done = command("ncf-train", mistake, check=mistake == "--help", cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    done = command(
+        "ncf-train", mistake, check=mistake == "--help", cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"}
+    )
     assert "alpha" in done.stdout + done.stderr
     assert not any(line.endswith(" torch") for line in done.stderr.splitlines())
     assert not list(tmp_path.glob("outputs/*"))

@@ -18,7 +18,9 @@ ODD_IDS = ["007", "7", "NA", "null", "Zoë", str(2**63 + 1), "Up, Up", "=1+1", "
 def frame():
     frame = planted()
     for column in ("user", "item"):
-        frame[column] = frame[column].replace({f"{column[0]}{number}": odd for number, odd in enumerate(ODD_IDS)})
+        frame[column] = frame[column].replace(
+            {f"{column[0]}{number}": odd for number, odd in enumerate(ODD_IDS)}
+        )
     return frame
 
 
@@ -28,8 +30,19 @@ def run(frame, tmp_path_factory):
     root = tmp_path_factory.mktemp("shop")
     data = root / "Zoë's orders (2024) #1 & more.csv"
     frame.to_csv(data, index=False)
-    pd.DataFrame({"item": frame["item"].unique()}).assign(title=lambda rows: "=The " + rows["item"]).to_csv(root / "titles.csv", index=False)
-    command("ncf-train", "data=file", f"data.path={data.name}", "data.titles=titles.csv", "model.factors=8", "cache.enabled=false", "hydra.run.dir=ré sult (1)", cwd=root)
+    pd.DataFrame({"item": frame["item"].unique()}).assign(title=lambda rows: "=The " + rows["item"]).to_csv(
+        root / "titles.csv", index=False
+    )
+    command(
+        "ncf-train",
+        "data=file",
+        f"data.path={data.name}",
+        "data.titles=titles.csv",
+        "model.factors=8",
+        "cache.enabled=false",
+        "hydra.run.dir=ré sult (1)",
+        cwd=root,
+    )
     data.unlink()
     return (root / "ré sult (1)").rename(root / "moved")
 
@@ -62,7 +75,9 @@ def test_no_list_has_a_known_item_and_lists_shorten_when_few_remain(frame, model
 
 def test_one_user_or_all_at_any_chunk_size(model, monkeypatch):
     everyone = model.recommend()
-    pd.testing.assert_frame_equal(model.recommend("007"), everyone[everyone["user"] == "007"].reset_index(drop=True), check_exact=True)
+    pd.testing.assert_frame_equal(
+        model.recommend("007"), everyone[everyone["user"] == "007"].reset_index(drop=True), check_exact=True
+    )
     monkeypatch.setattr(ranking, "SCORES_AT_ONCE", 7 * 200)
     pd.testing.assert_frame_equal(model.recommend(), everyone, check_exact=True)
 
@@ -78,7 +93,9 @@ def test_csv_neutralises_formulas_and_keeps_other_ids(run, tmp_path):
 
 def test_out_never_replaces_a_file_of_another_kind(run, tmp_path):
     (tmp_path / "orders.csv").write_text("user,item\na,b\n")
-    assert "exists" in command("ncf-recommend", f"model={run}", f"out={tmp_path}/orders.csv", check=False).stderr
+    assert (
+        "exists" in command("ncf-recommend", f"model={run}", f"out={tmp_path}/orders.csv", check=False).stderr
+    )
     assert (tmp_path / "orders.csv").read_text() == "user,item\na,b\n"
 
 
@@ -112,11 +129,16 @@ def test_a_new_users_latest_items_weigh_most_under_recency(frame):
 
 
 def test_a_new_user_of_a_rating_model_gives_ratings():
-    model = ncf.fit(planted(300, 100, 12000, "rating"), "data.feedback=rating", "loss=mse", "model.factors=16")
+    model = ncf.fit(
+        planted(300, 100, 12000, "rating"), "data.feedback=rating", "loss=mse", "model.factors=16"
+    )
     history = [f"i{tens}{taste}" for taste in "37" for tens in (1, 2, 3, 4)]
     lists = model.recommend(history=history, ratings=[5] * 4 + [1] * 4, k=100)
     assert lists["score"].between(1, 5).all()
-    assert lists["score"][lists["item"].str.endswith("3")].mean() > lists["score"][lists["item"].str.endswith("7")].mean() + 0.5
+    assert (
+        lists["score"][lists["item"].str.endswith("3")].mean()
+        > lists["score"][lists["item"].str.endswith("7")].mean() + 0.5
+    )
     with pytest.raises(NcfError, match="ratings="):
         model.recommend(history=history)
 
@@ -125,7 +147,13 @@ def test_allow_and_deny(run, model, tmp_path):
     first, second, third = model.recommend("7", k=3)["item"]
     assert list(model.recommend("7", k=2, deny=[first])["item"]) == [second, third]
     (tmp_path / "stock.txt").write_text(f"{third}\n{first}\n", encoding="utf-8")
-    command("ncf-recommend", f"model={run}", "users=[7]", f"allow=@{tmp_path}/stock.txt", f"out={tmp_path}/out.parquet")
+    command(
+        "ncf-recommend",
+        f"model={run}",
+        "users=[7]",
+        f"allow=@{tmp_path}/stock.txt",
+        f"out={tmp_path}/out.parquet",
+    )
     assert list(pd.read_parquet(tmp_path / "out.parquet")["item"]) == [first, third]
 
 
@@ -136,7 +164,14 @@ def test_embeddings_are_exported_with_their_ids(run, model, tmp_path):
 
 
 def test_tables_grow_and_old_ids_keep_their_vectors(run, model):
-    newer = pd.DataFrame([(f"new {user}", item, 2**41 + time) for user in range(20) for time, item in enumerate(["i13", "fresh", "i23", "i33", "i43"])], columns=["user", "item", "time"])
+    newer = pd.DataFrame(
+        [
+            (f"new {user}", item, 2**41 + time)
+            for user in range(20)
+            for time, item in enumerate(["i13", "fresh", "i23", "i33", "i43"])
+        ],
+        columns=["user", "item", "time"],
+    )
     grown = ncf.fit(newer, init_from=run, trainer={"epochs": 0})
     for old, new, added in zip(model.embeddings(), grown.embeddings(), (20, 1), strict=True):
         pd.testing.assert_frame_equal(new.loc[old.index], old, check_exact=True)
@@ -149,7 +184,9 @@ def test_tables_grow_and_old_ids_keep_their_vectors(run, model):
 
 
 def test_two_unsorted_columns_without_a_header(tmp_path):
-    planted()[["user", "item"]].replace({"u": "", "i": ""}, regex=True).sample(frac=1, random_state=0).to_csv(tmp_path / "pairs.txt", sep=" ", header=False, index=False)
+    planted()[["user", "item"]].replace({"u": "", "i": ""}, regex=True).sample(frac=1, random_state=0).to_csv(
+        tmp_path / "pairs.txt", sep=" ", header=False, index=False
+    )
     metrics = train("data=file", f"data.path='{tmp_path}/pairs.txt'", *QUICK).metrics
     assert metrics["data"]["interactions"] == 6000
     assert any("held out at random" in note for note in metrics["data"]["notes"])
@@ -177,7 +214,12 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"""
 def test_a_model_trained_on_a_gpu_loads_on_a_cpu(frame, tmp_path):
     fitted = ncf.fit(frame, *QUICK, "trainer.device=cuda", out=tmp_path)
     assert fitted.metrics["stages"][0]["device"] == "cuda"
-    assert "007" in command("ncf-recommend", f"model={tmp_path}", "users=[007]", env={"CUDA_VISIBLE_DEVICES": ""}).stdout
+    assert (
+        "007"
+        in command(
+            "ncf-recommend", f"model={tmp_path}", "users=[007]", env={"CUDA_VISIBLE_DEVICES": ""}
+        ).stdout
+    )
 
 
 def test_a_models_config_is_never_run(run, tmp_path):
@@ -186,7 +228,9 @@ def test_a_models_config_is_never_run(run, tmp_path):
     manifest = json.loads((tmp_path / "model/model.json").read_text())
     manifest["architecture"] = manifest["config"]["model"]["_target_"] = "planted_module.Model"
     (tmp_path / "model/model.json").write_text(json.dumps(manifest))
-    done = command("ncf-recommend", "model=model", check=False, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path)})
+    done = command(
+        "ncf-recommend", "model=model", check=False, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path)}
+    )
     assert "never imports code" in done.stderr
     assert not (tmp_path / "ran").exists()
     assert {path.suffix for path in (run / "model").iterdir()} == {".json", ".safetensors"}

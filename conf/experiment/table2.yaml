@@ -3,7 +3,7 @@ hydra:
   sweeper:
     params:
       method: neumf,neumf_scratch
-      model.factors: 8,16,32,64
+      model.factors: 64,32,16,8  # the longest first, so that parallel jobs end together
 
 report:
   title: "Table 2: NeuMF with and without pretraining"

@@ -3,8 +3,8 @@ hydra:
   sweeper:
     params:
       method: mlp
-      model.factors: 8,16,32,64
-      model.depth: 0,1,2,3,4
+      model.factors: 64,32,16,8  # the longest first, so that parallel jobs end together
+      model.depth: 4,3,2,1,0
 
 report:
   title: "Tables 3 and 4: MLP by depth"

@@ -48,4 +48,6 @@ def write_text(target: Path, text: str) -> None:
 
 def check_format(path: Path, found: int, supported: int) -> None:
     if found > supported:
-        raise NcfError(f"{path} has format version {found}, and this ncf reads up to {supported}. Upgrade ncf.")
+        raise NcfError(
+            f"{path} has format version {found}, and this ncf reads up to {supported}. Upgrade ncf."
+        )

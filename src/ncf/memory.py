@@ -19,4 +19,6 @@ def available_memory() -> int:
 def require_memory(needed: float, what: str, settings: str, available: int | None = None) -> None:
     available = available_memory() if available is None else available
     if needed > available:
-        raise NcfError(f"{what} needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is free. Lower {settings}.")
+        raise NcfError(
+            f"{what} needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is free. Lower {settings}."
+        )

@@ -18,4 +18,12 @@ def say(text: str) -> None:
 
 def progress_bar(label: str, total: int, unit: str, **options: Any) -> tqdm:
     interval = 0.1 if sys.stderr.isatty() else 30  # a log file keeps every redraw
-    return tqdm(desc=label, total=total, unit=f" {unit}", unit_scale=True, mininterval=interval, disable=is_follower(), **options)
+    return tqdm(
+        desc=label,
+        total=total,
+        unit=f" {unit}",
+        unit_scale=True,
+        mininterval=interval,
+        disable=is_follower(),
+        **options,
+    )

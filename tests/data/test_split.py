@@ -20,7 +20,9 @@ def test_the_parts_are_disjoint_complete_and_in_time_order(log):
     latest = {(user, item): time for user, item, time in sorted(log, key=lambda row: row[2])}
     assert sorted([*train, *validation, *test]) == sorted(latest)
     for user in {user for user, _ in latest}:
-        times = [sorted(latest[pair] for pair in part if pair[0] == user) for part in (train, validation, test)]
+        times = [
+            sorted(latest[pair] for pair in part if pair[0] == user) for part in (train, validation, test)
+        ]
         in_order = [time for part in times for time in part]
         assert in_order == sorted(in_order)
         assert len(times[1]) == len(times[2]) == (len(in_order) >= 3)
@@ -34,7 +36,9 @@ def test_the_order_of_rows_changes_nothing(log, random):
 
 @pytest.mark.parametrize("start", [1_700_000_000, 1_700_000_000_000])
 def test_times_one_unit_apart_keep_their_order(start):
-    split = split_of([("u", item, start + offset) for item, offset in [("b", 3), ("d", 0), ("a", 2), ("c", 1)]])
+    split = split_of(
+        [("u", item, start + offset) for item, offset in [("b", 3), ("d", 0), ("a", 2), ("c", 1)]]
+    )
     assert (pairs(split, split.test), pairs(split, split.validation)) == ({("u", "b")}, {("u", "a")})
 
 
@@ -51,7 +55,9 @@ def test_a_repeated_pair_counts_once_with_its_latest_rating():
 
 def test_filters_apply_until_every_user_and_item_has_enough():
     kept = [(user, item, 5) for user in "ab" for item in "xy"]
-    frame = pd.DataFrame([*kept, ("c", "x", 5), ("c", "z", 5), ("a", "z", 1)], columns=["user", "item", "rating"])
+    frame = pd.DataFrame(
+        [*kept, ("c", "x", 5), ("c", "z", 5), ("a", "z", 1)], columns=["user", "item", "rating"]
+    )
     data = dataset_of(frame, min_rating=4, min_user_interactions=2, min_item_interactions=2)
     assert (list(data.user_ids), list(data.item_ids), len(data.rows)) == (["a", "b"], ["x", "y"], 4)
 
@@ -67,7 +73,9 @@ def test_a_given_test_pair_that_is_also_in_training_is_not_tested(tmp_path):
 def test_candidates_are_distinct_unseen_and_as_many_as_exist(log, count):
     split = split_of([*log, ("z", "1", 1), ("z", "2", 2), ("z", "3", 3)])
     for held, catalogue in [(split.validation, split.catalogue), (split.test, split.data.rows.n_items)]:
-        for user, item, row in zip(held.users, held.items, sample_candidates(held, count, catalogue), strict=True):
+        for user, item, row in zip(
+            held.users, held.items, sample_candidates(held, count, catalogue), strict=True
+        ):
             unseen = set(range(catalogue)) - {item, *held.history.matrix[[user]].indices}
             negatives = row[row != item]
             assert row[0] == item
@@ -75,6 +83,8 @@ def test_candidates_are_distinct_unseen_and_as_many_as_exist(log, count):
 
 
 def test_candidates_are_uniform():
-    split = split_of([(user, item, 1) for user in range(3000) for item in "abc"] + [("all", item, 1) for item in range(20)])
+    split = split_of(
+        [(user, item, 1) for user in range(3000) for item in "abc"] + [("all", item, 1) for item in range(20)]
+    )
     drawn = np.bincount(sample_candidates(split.test, 5, 23)[:-1, 1:].ravel(), minlength=23)
     assert drawn[split.data.item_ids.str.isdigit()] == pytest.approx(750, rel=0.12)

@@ -17,7 +17,9 @@ def test_known_ranks(rank, hit, ndcg):
     scores = -torch.arange(100.0)[None]
     scores[0, 0] = 0.5 - rank
     metrics = ranking_metrics(sampled_ranks(scores, CANDIDATES).numpy(), [10])
-    assert [metrics[name].value for name in ("hr@10", "ndcg@10", "mrr")] == pytest.approx([hit, ndcg, 1 / rank], abs=1e-4)
+    assert [metrics[name].value for name in ("hr@10", "ndcg@10", "mrr")] == pytest.approx(
+        [hit, ndcg, 1 / rank], abs=1e-4
+    )
 
 
 def test_equal_scores_earn_nothing_and_nan_is_an_error():
@@ -32,7 +34,15 @@ def test_a_copy_of_the_held_out_item_does_not_count():
 
 @given(st.lists(st.integers(0, 3), min_size=6, max_size=6))
 def test_full_rank_counts_unseen_items_that_score_as_high(scores):
-    held = split_of([("u", "a", 1), ("u", "b", 2), ("u", "c", 3), *(("v", item, 1) for item in "cd"), *(("w", item, 1) for item in "ef")]).test
+    held = split_of(
+        [
+            ("u", "a", 1),
+            ("u", "b", 2),
+            ("u", "c", 3),
+            *(("v", item, 1) for item in "cd"),
+            *(("w", item, 1) for item in "ef"),
+        ]
+    ).test
     rank = full_ranks(torch.tensor([scores]).float(), held.users, torch.from_numpy(held.items), held.history)
     assert rank == 1 + sum(score >= scores[2] for score in scores[3:])
 
@@ -53,10 +63,14 @@ def test_auc_is_the_share_of_pairs_in_order(rows):
 def test_known_errors():
     found = rating_metrics(np.array([1.0, 5.0]), np.array([4.0, 1.0]))
     assert (found["rmse"].value, found["mae"].value) == pytest.approx((12.5**0.5, 3.5))
-    assert label_metrics(np.array([1, 0]), np.array([0.5, 0.75]))["log_loss"].value == pytest.approx(1.5 * np.log(2))
+    assert label_metrics(np.array([1, 0]), np.array([0.5, 0.75]))["log_loss"].value == pytest.approx(
+        1.5 * np.log(2)
+    )
 
 
 def test_intervals_cover_the_truth_about_95_times_in_100():
     samples = np.random.default_rng(0).random((2000, 400)) < 0.7
-    covered = [low <= 0.7 <= high for low, high in (Estimate.mean(sample * 1.0).interval for sample in samples)]
+    covered = [
+        low <= 0.7 <= high for low, high in (Estimate.mean(sample * 1.0).interval for sample in samples)
+    ]
     assert 0.93 < np.mean(covered) < 0.97

@@ -23,6 +23,8 @@ def test_products_match_numpy_and_write_nowhere_else(bfloat16, rows, depth, vect
     left, right = random.integers(-4, 5, (rows, depth)), random.integers(-4, 5, (depth, width))
     operands = [np.pad(np.float32(matrix), (0, LANES), constant_values=7) for matrix in (left, left.T, right)]
     results = zeros(2, rows + 8, width + LANES)
-    both_products(*results, *map(np.ascontiguousarray, operands), rows, depth, width, rounding_space(320, bfloat16))
+    both_products(
+        *results, *map(np.ascontiguousarray, operands), rows, depth, width, rounding_space(320, bfloat16)
+    )
     for result in results:
         np.testing.assert_array_equal(result, np.pad(left @ right, [(0, 8), (0, LANES)]))

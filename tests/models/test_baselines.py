@@ -22,14 +22,21 @@ def test_itemknn(similarity):
     model, seen = ItemKNN(40, 30, similarity, neighbours=99, shrink=2), rows.matrix.toarray()
     model.fit(rows, 0)
     both, counts = seen.T @ seen, seen.sum(0)
-    size = np.sqrt(np.outer(counts, counts)) if similarity == "cosine" else np.add.outer(counts, counts) - both
-    np.testing.assert_allclose(model.scorer()(rows.matrix, None), seen @ (both / (size + 2) * (1 - np.eye(30))), atol=1e-5)
+    size = (
+        np.sqrt(np.outer(counts, counts)) if similarity == "cosine" else np.add.outer(counts, counts) - both
+    )
+    np.testing.assert_allclose(
+        model.scorer()(rows.matrix, None), seen @ (both / (size + 2) * (1 - np.eye(30))), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("exponent", [None, 0.5])
 def test_als_solves_the_normal_equations(exponent):
     rows = dataset_of(planted(40, 30, 300)).rows
-    model, seen = ALS(40, 30, factors=5, epochs=5, l2=0.05, missing_weight=0.3, popularity_exponent=exponent), rows.matrix.toarray()
+    model, seen = (
+        ALS(40, 30, factors=5, epochs=5, l2=0.05, missing_weight=0.3, popularity_exponent=exponent),
+        rows.matrix.toarray(),
+    )
     model.fit(rows, 0)
     if exponent is None:
         weights, ridge = seen[0] + 0.3, 0.05 * (seen[0].sum() + 0.3 * 30)

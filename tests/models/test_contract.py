@@ -10,7 +10,7 @@ import ncf
 from ncf.models import Network
 
 DATA = ["data.users=1000", "data.items=200", "data.interactions=20000"]
-NEURAL = ["model.factors=8", "trainer.epochs=10", "trainer.patience=null", "trainer.lr=0.005"]
+NEURAL = ["model.factors=8", "trainer.epochs=10", "trainer.patience=null", "trainer.lr=0.01"]
 LEARNERS = [
     "model=neumf",
     "model=neumf model.pretrain=false",
@@ -37,7 +37,9 @@ IMPERSONAL = ["model=pop", "model=mlp model.depth=0"]
 def test_it_learns_saves_and_reloads(overrides, tmp_path):
     neural = any(name in overrides for name in ("mf", "mlp"))
     trained = train(*DATA, *(NEURAL if neural else []), *overrides.split())
-    ours, popular = (found["test"]["sampled"]["hr@10"] for found in (trained.metrics, trained.metrics["baseline"]))
+    ours, popular = (
+        found["test"]["sampled"]["hr@10"] for found in (trained.metrics, trained.metrics["baseline"])
+    )
     assert ours == pytest.approx(popular, abs=0.04) if overrides in IMPERSONAL else ours > popular + 0.15
 
     trained.save(tmp_path / "model")
@@ -45,13 +47,19 @@ def test_it_learns_saves_and_reloads(overrides, tmp_path):
     lists = loaded.recommend()
     pd.testing.assert_frame_equal(lists, trained.recommend(), check_exact=True)
     assert len(lists) == 10_000
-    assert not loaded.known.matrix[loaded.user_ids.get_indexer(lists["user"]), loaded.item_ids.get_indexer(lists["item"])].any()
+    assert not loaded.known.matrix[
+        loaded.user_ids.get_indexer(lists["user"]), loaded.item_ids.get_indexer(lists["item"])
+    ].any()
 
     score, profiles = loaded.model.scorer(), loaded.model.profiles(np.arange(7), loaded.known)
     items = torch.randint(200, (7, 5), generator=torch.Generator().manual_seed(0))
-    torch.testing.assert_close(score(profiles, items), score(profiles, None).gather(1, items), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(
+        score(profiles, items), score(profiles, None).gather(1, items), atol=1e-4, rtol=1e-4
+    )
     if isinstance(loaded.model, Network):
-        torch.testing.assert_close(score(profiles, items), loaded.model(profiles, loaded.model.items[items]), atol=1e-4, rtol=1e-4)
+        torch.testing.assert_close(
+            score(profiles, items), loaded.model(profiles, loaded.model.items[items]), atol=1e-4, rtol=1e-4
+        )
 
     history = ["3", "13", "23", "33", "43", "53"]  # one taste
     new = loaded.recommend(history=history)["item"]

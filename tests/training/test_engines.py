@@ -31,7 +31,9 @@ ROWS = dataset_of(planted(150, 120, 1000)).rows
 @pytest.fixture(autouse=True)
 def autograd_shares_no_kernel(monkeypatch):
     """Give the torch engine the tables that it has on a GPU, so that it is an independent reference."""
-    monkeypatch.setattr(autograd, "CompiledTables", lambda rows, width, rule: tables.Tables(torch.zeros(rows, 3, width), rule))
+    monkeypatch.setattr(
+        autograd, "CompiledTables", lambda rows, width, rule: tables.Tables(torch.zeros(rows, 3, width), rule)
+    )
 
 
 def fresh(shape="neumf"):
@@ -44,16 +46,22 @@ def fresh(shape="neumf"):
 def run(kind, model, loss="bce", rows=ROWS, device=CPU, bfloat16=False, **changes):
     plan = recipe(**{"dense_l2": 0.001, "tower_l2": 0.5} | changes)
     sampler = Sampler(rows, plan, CPU)
-    batches = [[Groups(*(part.to(device) for part in run)) for run in sampler.epoch(epoch)] for epoch in range(2)]
+    batches = [
+        [Groups(*(part.to(device) for part in run)) for run in sampler.epoch(epoch)] for epoch in range(2)
+    ]
     sampler.device = device
     engine = kind(model.to(device), LossSettings(name=loss, negative_weight=0.4), plan, sampler, bfloat16)
     for epoch, runs in enumerate(batches):
-        total = engine.train_epoch(runs, plan_steps(engine.rule, np.full(sampler.steps, plan.lr), epoch * sampler.steps))
+        total = engine.train_epoch(
+            runs, plan_steps(engine.rule, np.full(sampler.steps, plan.lr), epoch * sampler.steps)
+        )
     return {name: value.cpu() for name, value in model.state_dict().items()}, total
 
 
 def assert_engines_agree(shape, **options):
-    (ours, our_loss), (theirs, their_loss) = (run(kind, fresh(shape), **options) for kind in (FusedEngine, AutogradEngine))
+    (ours, our_loss), (theirs, their_loss) = (
+        run(kind, fresh(shape), **options) for kind in (FusedEngine, AutogradEngine)
+    )
     assert (ours["items"] - fresh(shape).items).abs().max() > 1e-4
     torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=1e-4)
     assert our_loss == pytest.approx(their_loss, rel=1e-5)
@@ -80,7 +88,9 @@ def test_engines_agree_when_autograd_uses_the_compiled_tables(shape, monkeypatch
 
 @pytest.mark.parametrize(("feedback", "loss"), [("rating", "mse"), ("label", "bce")])
 def test_engines_agree_on_given_targets(feedback, loss):
-    assert_engines_agree("neumf", rows=dataset_of(planted(150, 120, 1000, feedback), feedback=feedback).rows, loss=loss)
+    assert_engines_agree(
+        "neumf", rows=dataset_of(planted(150, 120, 1000, feedback), feedback=feedback).rows, loss=loss
+    )
 
 
 @pytest.mark.parametrize("bfloat16", [False, True][: 1 + HAS_BFLOAT16])
@@ -109,20 +119,33 @@ def test_cuda_agrees_with_the_fused_step():
 
 
 @pytest.mark.parametrize(
-    ("name", "dense"), [("adam", torch.optim.Adam), ("adagrad", torch.optim.Adagrad), ("rmsprop", torch.optim.RMSprop), ("sgd", torch.optim.SGD)]
+    ("name", "dense"),
+    [
+        ("adam", torch.optim.Adam),
+        ("adagrad", torch.optim.Adagrad),
+        ("rmsprop", torch.optim.RMSprop),
+        ("sgd", torch.optim.SGD),
+    ],
 )
 def test_updating_touched_rows_equals_the_dense_optimiser(name, dense, monkeypatch):
     for module in (tables, optimizers):
-        monkeypatch.setattr(module, "EPSILON", 1e-20)  # torch adds it after correcting for bias, and we before
+        monkeypatch.setattr(
+            module, "EPSILON", 1e-20
+        )  # torch adds it after correcting for bias, and we before
     model, plan = fresh(), recipe(optimizer=name, lr=0.0005)
     reference, sampler = copy.deepcopy(model), Sampler(ROWS, plan, CPU)
     optimizer = dense(reference.parameters(), lr=plan.lr, **({} if name == "sgd" else {"eps": 1e-20}))
     for epoch in range(2):
-        for users, items, targets in zip(*(part.split(sampler.groups_per_step) for part in next(sampler.epoch(epoch))), strict=True):
+        for users, items, targets in zip(
+            *(part.split(sampler.groups_per_step) for part in next(sampler.epoch(epoch))), strict=True
+        ):
             users, items = reference.users[users], reference.items[items]
             penalty = plan.l2 / 2 * (users.square().sum(-1, keepdim=True) + items.square().sum(-1)).mean()
             penalty += plan.l2 / 2 * (reference.gmf.h - 1).square().sum()
-            loss = group_losses(reference(users, items), targets, LossSettings(name="bce")).mean() / sampler.group_size
+            loss = (
+                group_losses(reference(users, items), targets, LossSettings(name="bce")).mean()
+                / sampler.group_size
+            )
             optimizer.zero_grad()
             (loss + penalty).backward()
             optimizer.step()
@@ -132,8 +155,15 @@ def test_updating_touched_rows_equals_the_dense_optimiser(name, dense, monkeypat
 
 def test_losses_have_their_known_values():
     logits, target = torch.tensor([[2.0, 0.0, 1.0]]), torch.ones(1)
-    for name, expected in {"bce": 0.1269 + 0.6931 + 1.3133, "mse": 1 + 0.5, "bpr": 0.1269 + 0.3133, "softmax": 0.4076}.items():
-        assert group_losses(logits, target, LossSettings(name=name, negative_weight=0.5)).item() == pytest.approx(expected, abs=2e-4)
+    for name, expected in {
+        "bce": 0.1269 + 0.6931 + 1.3133,
+        "mse": 1 + 0.5,
+        "bpr": 0.1269 + 0.3133,
+        "softmax": 0.4076,
+    }.items():
+        assert group_losses(
+            logits, target, LossSettings(name=name, negative_weight=0.5)
+        ).item() == pytest.approx(expected, abs=2e-4)
 
 
 def test_either_engine_restores_the_state_of_the_other():

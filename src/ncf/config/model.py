@@ -50,7 +50,9 @@ class NeuMFSettings(Architecture):
                 "model.layers starts with the width of both embeddings, so that number must be even."
             )
         if self.ials and ("gmf" not in self.branches or not self.pretrain):
-            raise ValueError("model.ials pretrains part of the GMF branch, so it needs that branch and model.pretrain=true.")
+            raise ValueError(
+                "model.ials pretrains part of the GMF branch, so it needs that branch and model.pretrain=true."
+            )
         return self
 
     @property

@@ -25,12 +25,21 @@ class Dataset:
 
 
 def select(log: Log, keep: np.ndarray) -> Log:
-    return replace(log, users=log.users[keep], items=log.items[keep], times=take(log.times, keep), values=take(log.values, keep))
+    return replace(
+        log,
+        users=log.users[keep],
+        items=log.items[keep],
+        times=take(log.times, keep),
+        values=take(log.values, keep),
+    )
 
 
 def renumber(log: Log, user_order: np.ndarray, item_order: np.ndarray) -> Log:
     """Keep the ids at these positions, in this order, and sort the rows by user and item."""
-    new_users, new_items = _positions(user_order, len(log.user_ids)), _positions(item_order, len(log.item_ids))
+    new_users, new_items = (
+        _positions(user_order, len(log.user_ids)),
+        _positions(item_order, len(log.item_ids)),
+    )
     users, items, order = sort_pairs(log.users, log.items, new_users, new_items)
     ids = log.user_ids[user_order], log.item_ids[item_order]
     return Log(*ids, users, items, take(log.times, order), take(log.values, order), log.titles, log.notes)
@@ -44,7 +53,9 @@ def _positions(order: np.ndarray, count: int) -> np.ndarray:
 
 def prepare(log: Log, settings: Source) -> Dataset:
     if len(log.users) > MAX_ROWS or max(len(log.user_ids), len(log.item_ids)) > MAX_IDS:
-        raise NcfError(f"The limits are {MAX_ROWS:,} rows, and {MAX_IDS:,} users or items. Train on a sample.")
+        raise NcfError(
+            f"The limits are {MAX_ROWS:,} rows, and {MAX_IDS:,} users or items. Train on a sample."
+        )
     notes = list(log.notes)
 
     def dropping(kept: Log, reason: str) -> Log:
@@ -55,13 +66,19 @@ def prepare(log: Log, settings: Source) -> Dataset:
     if settings.min_rating is not None:
         if log.values is None:
             raise NcfError("data.min_rating is set, but the data has no ratings.")
-        log = dropping(select(log, log.values >= np.float32(settings.min_rating)), f"rated below {settings.min_rating:g}")
+        log = dropping(
+            select(log, log.values >= np.float32(settings.min_rating)), f"rated below {settings.min_rating:g}"
+        )
     if settings.feedback == "implicit":
         log = replace(log, values=None)
     elif log.values is None:
-        raise NcfError(f"data.feedback={settings.feedback} needs a {settings.feedback} in every row, and the data has none.")
+        raise NcfError(
+            f"data.feedback={settings.feedback} needs a {settings.feedback} in every row, and the data has none."
+        )
     elif settings.feedback == "label" and not np.isin(log.values, (0, 1)).all():
-        raise NcfError("data.feedback=label needs labels of 0 and 1. For other numbers, use data.feedback=rating.")
+        raise NcfError(
+            "data.feedback=label needs labels of 0 and 1. For other numbers, use data.feedback=rating."
+        )
     log = renumber(log, log.user_ids.argsort(), log.item_ids.argsort())
     log = dropping(_latest_of_each_pair(log), "that repeat a user-item pair; the latest counts")
     log = dropping(_frequent_only(log, settings), "of users or items with too few interactions")
@@ -79,7 +96,16 @@ def as_dataset(log: Log) -> Dataset:
 
 def as_log(data: Dataset) -> Log:
     rows = data.rows
-    return Log(data.user_ids, data.item_ids, rows.users(), rows.items, rows.times, rows.values, data.titles, data.notes)
+    return Log(
+        data.user_ids,
+        data.item_ids,
+        rows.users(),
+        rows.items,
+        rows.times,
+        rows.values,
+        data.titles,
+        data.notes,
+    )
 
 
 def _latest_of_each_pair(log: Log) -> Log:
@@ -92,7 +118,11 @@ def _latest_of_each_pair(log: Log) -> Log:
     if log.times is not None:
         pairs.times = np.maximum.reduceat(log.times, starts)
     if log.values is not None:
-        latest = True if log.times is None or pairs.times is None else log.times == pairs.times[np.cumsum(first) - 1]
+        latest = (
+            True
+            if log.times is None or pairs.times is None
+            else log.times == pairs.times[np.cumsum(first) - 1]
+        )
         pairs.values = np.maximum.reduceat(np.where(latest, log.values, np.float32("-inf")), starts)
     return pairs
 
@@ -108,7 +138,10 @@ def _frequent_only(log: Log, settings: Source) -> Log:
 
 
 def _used_ids_only(log: Log) -> Log:
-    users, items = (np.flatnonzero(occurrences(codes, len(ids))) for codes, ids in [(log.users, log.user_ids), (log.items, log.item_ids)])
+    users, items = (
+        np.flatnonzero(occurrences(codes, len(ids)))
+        for codes, ids in [(log.users, log.user_ids), (log.items, log.item_ids)]
+    )
     if (len(users), len(items)) == (len(log.user_ids), len(log.item_ids)):
         return log
     return renumber(log, users, items)
@@ -116,7 +149,10 @@ def _used_ids_only(log: Log) -> Log:
 
 def concatenate(first: Log, second: Log) -> Log:
     """The rows of both. Ids keep their positions in `first`, and a column that either lacks is dropped."""
-    user_ids, item_ids = first.user_ids.append(second.user_ids).unique(), first.item_ids.append(second.item_ids).unique()
+    user_ids, item_ids = (
+        first.user_ids.append(second.user_ids).unique(),
+        first.item_ids.append(second.item_ids).unique(),
+    )
 
     def both(left: np.ndarray | None, right: np.ndarray | None) -> np.ndarray | None:
         return None if left is None or right is None else np.concatenate([left, right])
@@ -136,7 +172,10 @@ def concatenate(first: Log, second: Log) -> Log:
 
 def locate(data: Dataset, other: Log) -> np.ndarray:
     """For each row of `other`, the position of the same pair in `data`, or -1."""
-    users, items = data.user_ids.get_indexer(other.user_ids)[other.users], data.item_ids.get_indexer(other.item_ids)[other.items]
+    users, items = (
+        data.user_ids.get_indexer(other.user_ids)[other.users],
+        data.item_ids.get_indexer(other.item_ids)[other.items],
+    )
     pairs = data.rows.users().astype(np.int64) * data.rows.n_items + data.rows.items
     wanted = users * data.rows.n_items + items
     positions = np.minimum(np.searchsorted(pairs, wanted), len(pairs) - 1)

@@ -50,7 +50,9 @@ class Interactions:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(np.array([self.n_items, self.catalogue]), self.starts, self.items, self.times, self.values)
+        return fingerprint(
+            np.array([self.n_items, self.catalogue]), self.starts, self.items, self.times, self.values
+        )
 
     def without(self, positions: np.ndarray) -> Self:
         keep = np.ones(len(self), bool)
@@ -67,7 +69,11 @@ class Interactions:
 def take(column: np.ndarray | None, index: np.ndarray) -> np.ndarray | None:
     if column is None or index.dtype != np.int32:
         return None if column is None else column[index]
-    return torch.from_numpy(np.require(column, requirements="W")).index_select(0, torch.from_numpy(index)).numpy()  # on every core
+    return (
+        torch.from_numpy(np.require(column, requirements="W"))
+        .index_select(0, torch.from_numpy(index))
+        .numpy()
+    )  # on every core
 
 
 def fingerprint(*arrays: np.ndarray | None) -> str:

@@ -11,7 +11,9 @@ from ncf.kernels.threads import in_parallel
 
 class UnseenItems:
     def __init__(self, rows: Interactions, catalogue: int, device: torch.device | str = "cpu") -> None:
-        place_in_row = np.arange(len(rows), dtype=np.int32) - np.repeat(rows.starts[:-1].astype(np.int32), rows.counts)
+        place_in_row = np.arange(len(rows), dtype=np.int32) - np.repeat(
+            rows.starts[:-1].astype(np.int32), rows.counts
+        )
         self.catalogue = catalogue
         self.starts = torch.from_numpy(rows.starts).to(device)
         self.counts = (catalogue - self.starts.diff()).int()
@@ -28,7 +30,10 @@ class UnseenItems:
         if draws.is_cuda:
             items[:, 1:] = self.search(users, draws)
         else:
-            arrays = (tensor.numpy() for tensor in (items, draws.contiguous(), users, self.starts, self.unseen_before))
+            arrays = (
+                tensor.numpy()
+                for tensor in (items, draws.contiguous(), users, self.starts, self.unseen_before)
+            )
             in_parallel(nth_unseen, torch.get_num_threads(), *arrays, self.catalogue)
         return items
 

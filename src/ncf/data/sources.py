@@ -16,11 +16,15 @@ from ncf.memory import require_memory
 PEAK_BYTES_PER_ROW = 80
 
 
-def load_split(settings: DataSettings, frame: pd.DataFrame | None = None, earlier: Dataset | None = None) -> Split:
+def load_split(
+    settings: DataSettings, frame: pd.DataFrame | None = None, earlier: Dataset | None = None
+) -> Split:
     log, given = _read(settings, frame)
     if earlier is not None:
         if given is not None:
-            raise NcfError("init_from cannot keep a ready-made test set apart from what the model has seen. Give the rows as data=file.")
+            raise NcfError(
+                "init_from cannot keep a ready-made test set apart from what the model has seen. Give the rows as data=file."
+            )
         return after_earlier_data(log, earlier, settings)
     if given is not None:
         return around_given_test(log, given, settings)
@@ -33,7 +37,9 @@ def _read(settings: DataSettings, frame: pd.DataFrame | None) -> tuple[Log, Give
     match settings:
         case SyntheticSettings():
             size = settings.interactions + settings.users + settings.items
-            require_memory(PEAK_BYTES_PER_ROW * size, "The synthetic data", "data.users, data.items or data.interactions")
+            require_memory(
+                PEAK_BYTES_PER_ROW * size, "The synthetic data", "data.users, data.items or data.interactions"
+            )
             return generate(settings), None
         case SplitSettings():
             return read_split(settings)

@@ -67,12 +67,20 @@ class Split:
     @cached_property
     def fingerprint(self) -> str:
         ids = [hashes(self.data.user_ids), hashes(self.data.item_ids)]
-        return self.data.rows.fingerprint[:16] + fingerprint(*ids, self.validation_rows, self.test_rows, self.negatives)[:16]
+        return (
+            self.data.rows.fingerprint[:16]
+            + fingerprint(*ids, self.validation_rows, self.test_rows, self.negatives)[:16]
+        )
 
     def scale(self) -> Scale:
         ratings = self.train.values
         assert ratings is not None
-        return Scale(*map(float, (ratings.mean(dtype=float), ratings.std(dtype=float) or 1, ratings.min(), ratings.max())))
+        return Scale(
+            *map(
+                float,
+                (ratings.mean(dtype=float), ratings.std(dtype=float) or 1, ratings.min(), ratings.max()),
+            )
+        )
 
     def _without(self, positions: np.ndarray) -> Interactions:
         return replace(self.data.rows.without(positions), catalogue=self.catalogue)
@@ -103,14 +111,22 @@ def around_given_test(log: Log, given: GivenTest, settings: Source) -> Split:
     usable = log.user_ids.isin(train.user_ids)[given.users] & (locate(train, test) < 0)
     if settings.min_rating is not None and given.values is not None:
         usable &= given.values >= np.float32(settings.min_rating)
-    notes = [] if log.times is not None else ["The data has no times, so validation rows are held out at random."]
+    notes = (
+        [] if log.times is not None else ["The data has no times, so validation rows are held out at random."]
+    )
     if not usable.all():
-        notes.append(f"Left out {(~usable).sum():,} test rows that repeat a training row, have no user in training, or are rated too low.")
+        notes.append(
+            f"Left out {(~usable).sum():,} test rows that repeat a training row, have no user in training, or are rated too low."
+        )
     test = select(test, usable)
 
     both = concatenate(as_log(train), test)
-    in_test = np.concatenate([test.items, [] if given.negatives is None else given.negatives[given.negatives >= 0]])
-    wanted = train.item_ids.append(log.item_ids[np.flatnonzero(np.bincount(in_test.astype(np.int64)))]).unique()
+    in_test = np.concatenate(
+        [test.items, [] if given.negatives is None else given.negatives[given.negatives >= 0]]
+    )
+    wanted = train.item_ids.append(
+        log.item_ids[np.flatnonzero(np.bincount(in_test.astype(np.int64)))]
+    ).unique()
     both = renumber(both, np.arange(len(train.user_ids)), both.item_ids.get_indexer(wanted))
     data = as_dataset(replace(both, notes=both.notes + notes))
     test_rows, negatives = locate(data, test), None
@@ -124,12 +140,20 @@ def after_earlier_data(log: Log, earlier: Dataset, settings: Source) -> Split:
     """Add a log to the data of a saved model. That model has seen its own rows, so only new ones are held out."""
     new, old = as_log(prepare(log, settings)), as_log(earlier)
     if new.times is not None:  # the two may count time in different units, so keep only the old rows' order
-        order = np.zeros(len(old.users), np.int64) if old.times is None else np.unique(old.times, return_inverse=True)[1]
+        order = (
+            np.zeros(len(old.users), np.int64)
+            if old.times is None
+            else np.unique(old.times, return_inverse=True)[1]
+        )
         old.times = new.times.min() - 1 - order.max() + order
-    merged = prepare(replace(concatenate(old, new), notes=[]), Source(name=settings.name, feedback=settings.feedback))
+    merged = prepare(
+        replace(concatenate(old, new), notes=[]), Source(name=settings.name, feedback=settings.feedback)
+    )
     seen = locate(merged, old)
     unseen = np.delete(np.arange(len(merged.rows)), seen)
-    latest, before = np.append(unseen, -1)[_latest_two(merged, merged.rows.without(seen))[merged.rows.counts >= 3]].T
+    latest, before = np.append(unseen, -1)[
+        _latest_two(merged, merged.rows.without(seen))[merged.rows.counts >= 3]
+    ].T
     # Users with a single new row take turns to serve validation and the test.
     turn = np.flatnonzero((latest >= 0) & (before < 0))[::2]
     before[turn], latest[turn] = latest[turn], -1
@@ -149,5 +173,7 @@ def _split(data: Dataset, validation_rows: np.ndarray, test_rows: np.ndarray) ->
     if test_only.any():
         log = as_log(data)
         data = as_dataset(renumber(log, np.arange(rows.n_users), np.argsort(test_only, kind="stable")))
-        validation_rows, test_rows = (locate(data, select(log, held)) for held in (validation_rows, test_rows))
+        validation_rows, test_rows = (
+            locate(data, select(log, held)) for held in (validation_rows, test_rows)
+        )
     return Split(data, validation_rows, test_rows, int((~test_only).sum()))

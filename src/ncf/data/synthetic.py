@@ -15,7 +15,9 @@ def generate(settings: SyntheticSettings) -> Log:
     """The same log for the same sizes, whatever the run's seed."""
     n_users, n_items, count = settings.users, settings.items, settings.interactions
     if count > n_users * n_items:
-        raise NcfError(f"data.interactions={count} is more than the {n_users * n_items} pairs of data.users × data.items.")
+        raise NcfError(
+            f"data.interactions={count} is more than the {n_users * n_items} pairs of data.users × data.items."
+        )
     random = np.random.default_rng(0)
     tastes = min(TASTES, n_items)
     likes = random.integers(tastes, size=(n_users, 2), dtype=np.int32)
@@ -37,7 +39,9 @@ def generate(settings: SyntheticSettings) -> Log:
     cover = np.arange(min(max(n_users, n_items), count))
     pairs, attempts = np.unique(cover % n_users * n_items + cover % n_items), 0
     while missing := count - len(pairs):
-        fresh = np.sort(draw(missing + missing // 8 + 1000, evenly=attempts > 20))  # a nearly full matrix has no tastes
+        fresh = np.sort(
+            draw(missing + missing // 8 + 1000, evenly=attempts > 20)
+        )  # a nearly full matrix has no tastes
         known = pairs[np.minimum(np.searchsorted(pairs, fresh), len(pairs) - 1)] == fresh
         fresh = fresh[~known & (np.diff(fresh, prepend=-1) > 0)]
         fresh = np.delete(fresh, random.choice(len(fresh), max(len(fresh) - missing, 0), replace=False))
@@ -49,7 +53,9 @@ def generate(settings: SyntheticSettings) -> Log:
         liked = (likes[users] == (items % tastes)[:, None]).any(axis=1)
         quality = random.normal(scale=0.4, size=n_items)[items]
         opinion = 2.2 + 1.8 * liked + quality + random.normal(scale=0.4, size=count)
-        log.values = (opinion > 3.1 if settings.feedback == "label" else opinion.round().clip(1, 5)).astype(np.float32)
+        log.values = (opinion > 3.1 if settings.feedback == "label" else opinion.round().clip(1, 5)).astype(
+            np.float32
+        )
     return log
 
 

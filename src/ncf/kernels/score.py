@@ -19,7 +19,6 @@ from ncf.kernels.matmul import matmul, rounding_space
 from ncf.kernels.simd import fill, padded, total, zeros
 from ncf.kernels.threads import in_parallel, share
 
-
 FLOAT32 = rounding_space(0, bfloat16=False)
 
 

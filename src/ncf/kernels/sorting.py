@@ -8,7 +8,9 @@ from ncf.kernels.jit import kernel
 from ncf.kernels.threads import in_parallel, share
 
 
-def sort_pairs(users: ndarray, items: ndarray, new_users: ndarray, new_items: ndarray) -> tuple[ndarray, ndarray, ndarray]:
+def sort_pairs(
+    users: ndarray, items: ndarray, new_users: ndarray, new_items: ndarray
+) -> tuple[ndarray, ndarray, ndarray]:
     """The pairs, renumbered and sorted, and where each came from."""
     item_bits, position_bits = len(new_items).bit_length(), len(users).bit_length()
     if len(new_users).bit_length() + item_bits + position_bits > 63:
@@ -25,13 +27,34 @@ def sort_pairs(users: ndarray, items: ndarray, new_users: ndarray, new_items: nd
 
 
 @kernel
-def _pack(thread: int, threads: int, keys: ndarray, users: ndarray, items: ndarray, new_users: ndarray, new_items: ndarray, item_bits: int, position_bits: int) -> None:
+def _pack(
+    thread: int,
+    threads: int,
+    keys: ndarray,
+    users: ndarray,
+    items: ndarray,
+    new_users: ndarray,
+    new_items: ndarray,
+    item_bits: int,
+    position_bits: int,
+) -> None:
     for row in range(*share(len(keys), thread, threads)):
-        keys[row] = (np.int64(new_users[users[row]]) << item_bits | new_items[items[row]]) << position_bits | row
+        keys[row] = (
+            np.int64(new_users[users[row]]) << item_bits | new_items[items[row]]
+        ) << position_bits | row
 
 
 @kernel
-def _unpack(thread: int, threads: int, keys: ndarray, users: ndarray, items: ndarray, order: ndarray, item_bits: int, position_bits: int) -> None:
+def _unpack(
+    thread: int,
+    threads: int,
+    keys: ndarray,
+    users: ndarray,
+    items: ndarray,
+    order: ndarray,
+    item_bits: int,
+    position_bits: int,
+) -> None:
     for row in range(*share(len(keys), thread, threads)):
         pair = keys[row] >> position_bits
         users[row], items[row] = pair >> item_bits, pair & (1 << item_bits) - 1

@@ -72,14 +72,26 @@ def train_steps(
 
 
 @lean_kernel
-def read_rows(out: ndarray, table: Table, users: ndarray, items: ndarray, optimizer: Optimizer, step: int) -> None:
+def read_rows(
+    out: ndarray, table: Table, users: ndarray, items: ndarray, optimizer: Optimizer, step: int
+) -> None:
     """The step's first part alone, for a model that autograd differentiates."""
     gather(out, table, users, 0, len(users), optimizer, step)
     gather(out[len(users) :], table, items, 0, len(items), optimizer, step)
 
 
 @lean_kernel
-def write_rows(values: ndarray, gradients: ndarray, table: Table, users: ndarray, items: ndarray, l2: ndarray, optimizer: Optimizer, step: int, owned: ndarray) -> None:
+def write_rows(
+    values: ndarray,
+    gradients: ndarray,
+    table: Table,
+    users: ndarray,
+    items: ndarray,
+    l2: ndarray,
+    optimizer: Optimizer,
+    step: int,
+    owned: ndarray,
+) -> None:
     """And its last part."""
     update_rows(table, users, values, gradients, l2, optimizer, step, owned, 0, 1)
     update_rows(table, items, values[len(users) :], gradients[len(users) :], l2, optimizer, step, owned, 0, 1)

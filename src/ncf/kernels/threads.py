@@ -23,7 +23,10 @@ _pools = threading.local()  # two callers who shared a pool could each hold half
 
 
 def _pool(threads: int) -> ThreadPoolExecutor:
-    pools, key = vars(_pools), f"{threads} in {os.getpid()}"  # a forked child has none of its parent's threads
+    pools, key = (
+        vars(_pools),
+        f"{threads} in {os.getpid()}",
+    )  # a forked child has none of its parent's threads
     if key not in pools:
         # Optimiser moments decay into denormal numbers, on which many CPUs are a hundred times slower.
         pools[key] = ThreadPoolExecutor(threads, initializer=torch.set_flush_denormal, initargs=(True,))

@@ -83,14 +83,14 @@ class Loop:
     def _train_epoch(self, advance: Callable[[int], Any]) -> float:
         def runs() -> Iterator[Groups]:
             sampled = self.sampler.epoch(sampling_seed)
-            for groups in one_ahead(sampled) if spare_core else sampled:
+            for groups in one_ahead(sampled) if overlap else sampled:
                 yield groups
                 advance(groups.items.numel())
 
         started, epoch, engine = time.perf_counter(), self.progress.epochs + 1, self.engine
         # Each epoch's randomness follows from the seed and its number, so a resumed run needs no saved generator.
         sampling_seed, dropout_seed = np.random.SeedSequence([self.seed, epoch]).generate_state(2).tolist()
-        spare_core = self.sampler.device.type == "cpu" and engine.threads < torch.get_num_threads()
+        overlap = self.sampler.device.type == "cpu" and torch.get_num_threads() > 1
         rates = learning_rates(engine.recipe, epoch, self.sampler.steps)
         steps = plan_steps(engine.rule, rates, (epoch - 1) * self.sampler.steps)
         with torch.random.fork_rng(
@@ -109,7 +109,7 @@ class Loop:
         self.progress.epochs = epoch
         self.progress.examples += self.sampler.examples
         self.progress.train_seconds += time.perf_counter() - started
-        return loss
+        return round(loss, 8)  # further digits depend on how the threads shared the sum
 
     def _judge(self, loss: float | None) -> None:
         progress, model, started = self.progress, self.engine.model, time.perf_counter()

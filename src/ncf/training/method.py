@@ -62,7 +62,9 @@ class Method:
             return gmf
         mlp = self._train(stages, "mlp", blueprint_of(model.branch("mlp")))
         both = Blueprint("NeuMF", gmf.blueprint.arguments | mlp.blueprint.arguments)
-        fused = self._mix(stages, "alpha", model.alpha, both, partial(fuse, gmf.weights, mlp.weights), gmf.key + mlp.key)
+        fused = self._mix(
+            stages, "alpha", model.alpha, both, partial(fuse, gmf.weights, mlp.weights), gmf.key + mlp.key
+        )
         return self._train(stages, model.name, both, fused, recipe="finetune")
 
     def fold_in_settings(self) -> FoldInSettings | None:
@@ -116,7 +118,15 @@ class Method:
         mix = partial(widen, gmf.weights, solved.weights, catalogue=stages.rows.catalogue)
         return self._mix(stages, "ials_share", ials.share, wider, mix, gmf.key + solved.key)
 
-    def _mix(self, stages: Stages, name: str, shares: float | list[float], blueprint: Blueprint, mix: Callable[[float], Any], key: str) -> Fitted:
+    def _mix(
+        self,
+        stages: Stages,
+        name: str,
+        shares: float | list[float],
+        blueprint: Blueprint,
+        mix: Callable[[float], Any],
+        key: str,
+    ) -> Fitted:
         """Mix two models at the one of `shares` that validation prefers."""
 
         def mixed(share: float) -> tuple[float, Fitted]:

@@ -19,7 +19,7 @@ from ncf.training.sampler import Sampler
 
 # AMD's cores multiply bfloat16 vectors twice as fast as float32 ones. Other makes have not been measured.
 BFLOAT16_PAYS = HAS_BFLOAT16 and CPU_NAME.startswith("znver")
-WIDE_TOWER = 128  # narrower layers spend on rounding what bfloat16 saves
+WIDE_TOWER = 64  # narrower layers spend on rounding what bfloat16 saves
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,9 @@ class AutogradEngine(Engine):
         with torch.autocast(users.device.type, torch.bfloat16) if self.bfloat16 else nullcontext():
             logits = self.forward(*vectors).float()
         loss = group_losses(logits, distributed.share(targets), self.loss).sum()
-        to_users, to_items, *to_dense = torch.autograd.grad(loss / items.numel(), vectors + self.parameters, materialize_grads=True)
+        to_users, to_items, *to_dense = torch.autograd.grad(
+            loss / items.numel(), vectors + self.parameters, materialize_grads=True
+        )
 
         self.tables.write(to_users, to_items, step)
         if to_dense:

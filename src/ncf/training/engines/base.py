@@ -21,7 +21,6 @@ class Engine:
 
     tables: Tables
     links: list[Link]
-    threads: int  # that a step keeps busy
 
     def __init__(self, model: Network, loss: LossSettings, recipe: Recipe, sampler: Sampler) -> None:
         self.model, self.loss, self.recipe, self.rule = model, loss, recipe, RULES[recipe.optimizer]
@@ -71,7 +70,9 @@ class Engine:
     def link_embeddings(self, theirs: slice, ours: slice) -> None:
         """Hold some columns of the model's embeddings in some columns of the tables."""
         self.tables.l2[ours] = self.model.l2_by_column(self.recipe.l2, self.recipe.tower_l2)[theirs]
-        for name, rows in zip(("users", "items"), self.tables.state.tensor_split([self.n_users]), strict=True):
+        for name, rows in zip(
+            ("users", "items"), self.tables.state.tensor_split([self.n_users]), strict=True
+        ):
             self.links.append(Link(name, theirs, rows.transpose(0, 1)[..., ours]))
             rows[:, 0, ours] = self.model.get_parameter(name).detach()[:, theirs]
 

@@ -1,5 +1,7 @@
 """The numba engine: the fused CPU step for GMF, MLP and NeuMF."""
 
+import time
+
 import numpy as np
 import torch
 
@@ -18,9 +20,8 @@ from ncf.training.engines.tables import CompiledTables
 from ncf.training.optimizers import Steps
 from ncf.training.sampler import Groups, Sampler
 
-WORK_FOR_A_THREAD = (
-    200_000  # multiplications in a step, below which waiting for a thread costs more than it saves
-)
+WORK_FOR_A_THREAD = 1_500_000  # multiplications in a step; with fewer, another thread never pays
+TRIAL_SHARE = 32  # one step in so many tries each other number of threads
 
 
 class FusedEngine(Engine):
@@ -43,7 +44,7 @@ class FusedEngine(Engine):
         self.objective = self._objective(model)
 
         work = examples * (100 * width + int(widths[ITEM:-1] @ widths[HIDDEN:]))
-        self.threads = min(max(work // WORK_FOR_A_THREAD, 1), torch.get_num_threads())
+        self.threads = self.most_threads = min(max(work // WORK_FOR_A_THREAD, 1), torch.get_num_threads())
         values = (n_matrices + 3, examples, max(width, widths.max()) + LANES)
         square = (widths.max(), widths.max() + LANES)
         self.batch = Batch(
@@ -63,7 +64,11 @@ class FusedEngine(Engine):
 
     def _objective(self, model: NeuMF) -> Objective:
         dense, widths, vectors = model.dense_parameters(), self.weights.widths, self.weights.vectors
-        learned, decayed, anchors = np.zeros(len(vectors), np.int64), zeros(len(vectors)), zeros(*vectors.shape)
+        learned, decayed, anchors = (
+            np.zeros(len(vectors), np.int64),
+            zeros(len(vectors)),
+            zeros(*vectors.shape),
+        )
         learned[OUTPUT_BIAS] = LANES * ("bias" in dense)
         if "gmf.h" in dense:
             learned[GMF_OUTPUT] = self.weights.gmf_width
@@ -72,11 +77,53 @@ class FusedEngine(Engine):
             learned[ITEM:GMF_OUTPUT] = widths[HIDDEN:]
             learned[TOWER_OUTPUT], decayed[TOWER_OUTPUT] = widths[-1], self.recipe.dense_l2
         negative_weight, dense_l2 = np.array([self.loss.negative_weight, self.recipe.dense_l2], np.float32)
-        return Objective(LOSSES.index(self.loss.name), negative_weight, self.tables.l2_row, dense_l2, learned, decayed, anchors)
+        return Objective(
+            LOSSES.index(self.loss.name),
+            negative_weight,
+            self.tables.l2_row,
+            dense_l2,
+            learned,
+            decayed,
+            anchors,
+        )
 
     def apply(self, groups: Groups, step: int) -> float:
+        """The last few steps try other numbers of threads, and the fastest serves the next run.
+
+        A thread pays only while its core is free and shares a cache with the others, which can change from one
+        second to the next. The weights are the same either way.
+        """
         widest = self.batch.transposed.shape[1]
         self.batch.transposed[:, :, :widest] = self.weights.matrices[:, :, :widest].mT
+        steps = -(-len(groups.users) // self.groups_per_step)
+        trial = steps // TRIAL_SHARE
+        rivals = (
+            {max(self.threads // 2, 1), min(self.threads * 2, self.most_threads)} - {self.threads}
+            if trial
+            else set()
+        )
+        plan = [(self.threads, steps - trial * len(rivals)), *((threads, trial) for threads in rivals)]
+
+        loss, done, pace = 0.0, 0, {}
+        for threads, count in plan:
+            started, rows = (
+                time.perf_counter(),
+                slice(done * self.groups_per_step, (done + count) * self.groups_per_step),
+            )
+            loss += self._steps(Groups(*(part[rows] for part in groups)), step + done, threads)
+            pace[threads], done = count / (time.perf_counter() - started), done + count
+        self.threads = max(pace, key=pace.__getitem__)
+        return loss
+
+    def _steps(self, groups: Groups, step: int, threads: int) -> float:
         examples = groups.users.numpy(), groups.items.flatten().numpy(), groups.targets.numpy()
-        state = self.tables.table, self.weights, self.objective, self.tables.optimizer, self.batch, self.scratch
-        return sum(in_parallel(train_steps, self.threads, *state, *examples, self.groups_per_step, step))
+        state = (
+            self.tables.table,
+            self.weights,
+            self.objective,
+            self.tables.optimizer,
+            self.batch,
+            self.scratch,
+        )
+        self.scratch.arrivals[0] = 0
+        return sum(in_parallel(train_steps, threads, *state, *examples, self.groups_per_step, step))

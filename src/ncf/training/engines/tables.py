@@ -25,7 +25,9 @@ class Tables:
         self.steps, self.catch_up = steps, CatchUp(self.rule, steps, self.state.device)
 
     def end_epoch(self, step: int) -> None:
-        for rows, current in zip(self.state.split(ROWS_AT_ONCE), self.current.split(ROWS_AT_ONCE), strict=True):
+        for rows, current in zip(
+            self.state.split(ROWS_AT_ONCE), self.current.split(ROWS_AT_ONCE), strict=True
+        ):
             self.catch_up(rows.transpose(0, 1), current, step)
         self.current.zero_()
 
@@ -43,8 +45,12 @@ class Tables:
         gradients = torch.cat([to_users[:, None], to_items], 1)
         gradients[:, 0].addcmul_(self._vectors[:, 0], self.l2, value=1 / self._groups)
         gradients[:, 1:].addcmul_(self._vectors[:, 1:], self.l2, value=1 / (self._groups * to_items.shape[1]))
-        summed = gradients.new_zeros(len(self._rows), len(self.l2)).index_add_(0, self._places.flatten(), gradients.flatten(end_dim=1))
-        update(self.rule, self._held.transpose(0, 1), distributed.add_up(summed), float(self.steps.sizes[step]))
+        summed = gradients.new_zeros(len(self._rows), len(self.l2)).index_add_(
+            0, self._places.flatten(), gradients.flatten(end_dim=1)
+        )
+        update(
+            self.rule, self._held.transpose(0, 1), distributed.add_up(summed), float(self.steps.sizes[step])
+        )
         self.state.index_copy_(0, self._rows, self._held)
         self.current.index_fill_(0, self._rows, step + 1)
 
@@ -61,14 +67,18 @@ class CompiledTables(Tables):
     def begin_epoch(self, steps: Steps) -> None:
         super().begin_epoch(steps)
         momentum, memory, gain, epsilon = np.array([*self.rule[1:], EPSILON], np.float32)
-        self.optimizer = Optimizer(self.rule.adaptive, momentum, memory, gain, epsilon, *steps, fading(self.rule))
+        self.optimizer = Optimizer(
+            self.rule.adaptive, momentum, memory, gain, epsilon, *steps, fading(self.rule)
+        )
 
     def read(self, users: Tensor, items: Tensor, step: int) -> tuple[Tensor, Tensor]:
         self._ids = users.numpy(), items.numpy().ravel()
         self._values = np.empty((len(users) + items.numel(), len(self.l2)), np.float32)
         read_rows(self._values, self.table, *self._ids, self.optimizer, step)
         vectors = self._values[:, : self.width]
-        return torch.from_numpy(vectors[: len(users)]), torch.from_numpy(vectors[len(users) :].reshape(*items.shape, -1))
+        return torch.from_numpy(vectors[: len(users)]), torch.from_numpy(
+            vectors[len(users) :].reshape(*items.shape, -1)
+        )
 
     def write(self, to_users: Tensor, to_items: Tensor, step: int) -> None:
         gradients = np.zeros_like(self._values)
