@@ -4,6 +4,7 @@ defaults:
   - loss: bce
   - trainer: default
   - data: synthetic
+  - optional pairing: ${data}_${model}  # defaults for one source with one model
   - method: null
   - experiment: null
   - override hydra/job_logging: none

@@ -62,7 +62,8 @@ def command(line: str, status: int = 0) -> tuple[float, float]:
     launcher = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
         "done = subprocess.run(sys.argv[1:], stdout=sys.stderr);"
-        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, done.returncode)"
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, "
+        "done.returncode)"
     )
     done = subprocess.run(
         [sys.executable, "-c", launcher, BIN / name, *arguments], capture_output=True, text=True
@@ -115,7 +116,8 @@ def epochs(peers: dict[str, str]) -> Rows:
             yield f"NeuMF-{factors}, {name}", f"{rates[name] / 1e6:.3f} M examples/s"
         for variant in variants:
             run = train(
-                f"data=ml-1m {PLAIN} model.factors={factors} trainer.epochs={count} evaluation.test=false {variant}"
+                f"data=ml-1m {PLAIN} model.factors={factors} trainer.epochs={count} evaluation.test=false "
+                f"{variant}"
             )
             stage, validation = (
                 run.metrics["stages"][0],
@@ -198,12 +200,14 @@ def scale() -> Rows:
             f"NeuMF-8, {label}",
             (
                 f"{run} ({run.rate / reference.rate:.0%} of ml-1m's); {run.gigabytes:.1f} GB; "
-                f"test of {test['users']:,} users {test['seconds']:.1f} s; two epochs end to end {run.seconds:.0f} s"
+                f"test of {test['users']:,} users {test['seconds']:.1f} s; "
+                f"two epochs end to end {run.seconds:.0f} s"
             ),
         )
     for users in (5_000, 500_000):
         run = train(
-            f"data.users={users} data.items=5000 data.interactions=600000 {neumf} trainer.engine=torch trainer.epochs=1 evaluation.test=false"
+            f"data.users={users} data.items=5000 data.interactions=600000 {neumf} trainer.engine=torch "
+            "trainer.epochs=1 evaluation.test=false"
         )
         yield f"Torch engine, {users:,} users", f"{255e6 / run.rate:.0f} µs a step"
 
@@ -245,7 +249,10 @@ def fold_in() -> Rows:
     users, histories = ids.user_ids[test.users[chosen]], frame.groupby("user")["item"].agg(list)
     candidates = [ids.item_ids[[test.items[row], *test.negatives[row]]] for row in chosen]
     for factors, recency in [(8, 0), (32, 0), (32, 4)]:
-        settings = f"model.factors={factors} trainer.recency={recency} trainer.l2=0.01 trainer.epochs=8 evaluation.test=false"
+        settings = (
+            f"model.factors={factors} trainer.recency={recency} trainer.l2=0.01 trainer.epochs=8 "
+            "evaluation.test=false"
+        )
         with_them, without = (
             ncf.fit(part, *settings.split()) for part in (frame, frame[~frame["user"].isin(users)])
         )

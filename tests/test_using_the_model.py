@@ -203,7 +203,8 @@ def test_memory_follows_the_rows(tmp_path):
     script = """
 import resource, ncf
 from support import train
-model = train(*"model=gmf model.factors=8 trainer.epochs=1 data.users=100000 data.items=50000 data.interactions=1000000".split())
+size = "data.users=100000", "data.items=50000", "data.interactions=1000000"
+model = train("model=gmf", "model.factors=8", "trainer.epochs=1", *size)
 assert len(model.recommend(model.user_ids[:5000])) == 50000
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"""
     kilobytes = int(command("python", "-c", script, cwd=__file__.rpartition("/")[0]).stdout)

@@ -1,4 +1,4 @@
-"""Neural Collaborative Filtering. `fit` trains a recommender from a DataFrame, and `load` opens a saved one."""
+"""Neural Collaborative Filtering. `fit` trains on a DataFrame, and `load` opens a saved model."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -24,7 +24,12 @@ def joined(device: torch.device) -> Iterator[None]:
     if device.type == "cuda":
         torch.cuda.set_device(device)
     group.init_process_group("nccl" if device.type == "cuda" else "gloo")
-    yield
+    try:
+        yield
+    except RuntimeError as error:
+        if "Connection" not in str(error):  # gloo has no error class for this
+            raise
+        raise NcfError("Lost contact with another process. Finish the run with resume=RUN_DIR.") from error
     group.destroy_process_group()
 
 

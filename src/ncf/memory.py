@@ -20,5 +20,6 @@ def require_memory(needed: float, what: str, settings: str, available: int | Non
     available = available_memory() if available is None else available
     if needed > available:
         raise NcfError(
-            f"{what} needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is free. Lower {settings}."
+            f"{what} needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is free. "
+            f"Lower {settings}."
         )

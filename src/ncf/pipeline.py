@@ -36,7 +36,8 @@ from ncf.training.warm_start import grown
 def run(settings: Settings, folder: Path | None, frame: pd.DataFrame | None = None) -> Recommender:
     with _hardware(settings) as device:
         split, earlier = read_data(settings, frame)
-        say("\n".join(split.data.notes)) if split.data.notes else None
+        for note in split.data.notes:
+            say(note)
         check_model_fits(
             earlier.blueprint if earlier else blueprint_of(settings.model), split.data.rows, settings
         )
@@ -44,7 +45,7 @@ def run(settings: Settings, folder: Path | None, frame: pd.DataFrame | None = No
         _refuse_changed_data(store, split)
 
         scale = (earlier and earlier.scale) or split.scale() if settings.data.feedback == "rating" else None
-        method = Method(settings, earlier and grown(earlier, split.data, settings.seed))
+        method = Method(settings, grown(earlier, split.data, settings.seed) if earlier else None)
         records: list[dict[str, Any]] = []
 
         def stages(rows: Interactions, evaluator: Evaluator | None = None, suffix: str = "") -> Stages:
@@ -86,7 +87,7 @@ def read_data(settings: Settings, frame: pd.DataFrame | None = None) -> tuple[Sp
         raise NcfError(
             f"The model in init_from learned from data.feedback={feedback}, so it continues only on that."
         )
-    return load_split(settings.data, frame, earlier and earlier.data), earlier
+    return load_split(settings.data, frame, earlier.data if earlier else None), earlier
 
 
 @contextmanager
@@ -100,7 +101,7 @@ def _hardware(settings: Settings) -> Iterator[torch.device]:
 
 
 def _refuse_changed_data(store: Store, split: Split) -> None:
-    slot = store.slot("data")
+    slot = store.slot(run_folder.DATA_SLOT)
     if (began_with := slot.read()) is None:
         slot.write(lambda: Bundle({}, {"fingerprint": split.fingerprint}))
     elif began_with.facts["fingerprint"] != split.fingerprint:

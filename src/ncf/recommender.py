@@ -96,7 +96,8 @@ class Recommender:
         rows = self.user_ids.get_indexer(ids)
         if unknown != "popular" and (rows < 0).any():
             raise NcfError(
-                f"Unknown users: {_some(ids[rows < 0])}. Give a new user's items as history, or set unknown=popular."
+                f"Unknown users: {_some(ids[rows < 0])}. Give a new user's items as history, "
+                "or set unknown=popular."
             )
         for chunk in chunks(max(len(ids), 1), len(self.item_ids)):
             strangers, met = torch.from_numpy(rows[chunk] < 0), rows[chunk].clip(0)
@@ -126,7 +127,8 @@ class Recommender:
         for chunk in chunks(max(len(ids), 1), len(self.item_ids)):
             if (scores := self.model.similarities(rows[chunk])) is None:
                 raise NcfError(
-                    f"{self.saved.blueprint.architecture} has no notion of similar items. Train another model."
+                    f"{self.saved.blueprint.architecture} has no notion of similar items. "
+                    "Train another model."
                 )
             lists.append(
                 self._top(
@@ -158,7 +160,8 @@ class Recommender:
             )
         if self.known.values is not None and (ratings is None or len(ratings) != len(ids)):
             raise NcfError(
-                "This model learned from ratings or labels. Give one for each item of the history, as ratings=[...]."
+                "This model learned from ratings or labels. Give one for each item of the history, "
+                "as ratings=[...]."
             )
         rows = self._known_items(ids, "history", required=True)
         places = np.flatnonzero((rows >= 0) & ~ids.duplicated(keep="last"))
@@ -172,14 +175,15 @@ class Recommender:
         )
         if ratings is None:
             return row
-        values = np.float32(ratings)[places]  # type: ignore[index]
+        values = np.array(ratings, np.float32)[places]
         return replace(row, values=self.saved.scale.standard(values) if self.saved.scale else values)
 
     def _known_items(self, ids: pd.Index, role: str, required: bool) -> np.ndarray:
         rows = self.item_ids.get_indexer(ids)
         if required and not (rows >= 0).any():
             raise NcfError(
-                f"The model knows none of the items in {role}: {_some(ids)}. Its items look like {_some(self.item_ids[:3])}."
+                f"The model knows none of the items in {role}: {_some(ids)}. "
+                f"Its items look like {_some(self.item_ids[:3])}."
             )
         if (rows < 0).any():
             warnings.warn(

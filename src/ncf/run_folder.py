@@ -21,7 +21,10 @@ METRICS = "metrics.json"  # written last: a run that has it is finished
 OUTCOMES = "outcomes.parquet"
 MODEL = "model"
 PROGRESS = "progress"
+HISTORY, HISTORY_PLOT = "history.csv", "history.png"
+WRITTEN = (MODEL, PROGRESS, OUTCOMES, HISTORY, HISTORY_PLOT)
 FAILURE = "error.txt"
+DATA_SLOT = "data"  # in PROGRESS: the fingerprint of the data that the run began with
 
 
 def is_finished(folder: Path) -> bool:
@@ -57,8 +60,10 @@ def _read(path: Path, parse: Any) -> dict[str, Any]:
     return content
 
 
-def has_progress(folder: Path) -> bool:
-    return any((folder / PROGRESS).glob("*.safetensors"))
+def _has_work(folder: Path) -> bool:
+    return (folder / MODEL).exists() or any(
+        path.stem != DATA_SLOT for path in (folder / PROGRESS).glob("*.safetensors")
+    )
 
 
 @contextmanager
@@ -66,21 +71,36 @@ def claimed(folder: Path, settings: Settings) -> Iterator[None]:
     """Keep other processes out of `folder`, and refuse one that holds another run's work."""
     if is_finished(folder):
         raise NcfError(f"{folder} holds a finished run. Choose another folder, or delete that one.")
+    if not (folder / CONFIG).exists() and (
+        theirs := [
+            name for name in WRITTEN if (folder / name).is_file() or any((folder / name).glob("[!.]*"))
+        ]
+    ):
+        raise NcfError(f"{folder} already has {theirs[0]}, which a run would replace. Choose another folder.")
+    lock, data_slot = FileLock(folder / PROGRESS / ".lock"), folder / PROGRESS / f"{DATA_SLOT}.safetensors"
     try:
-        lock = FileLock(folder / PROGRESS / "lock").acquire(timeout=0)
+        lock.acquire(timeout=0)
     except Timeout:
         raise NcfError(f"Another process is running in {folder}.") from None
-    with lock:
-        if not (folder / CONFIG).exists():
-            if (folder / MODEL).exists():
-                raise NcfError(f"{folder} already has a {MODEL} folder. Choose another folder.")
-        elif read_settings(folder) != settings and (has_progress(folder) or (folder / MODEL).exists()):
-            raise NcfError(
-                f"{folder} holds an unfinished run with other settings. Finish it with resume=, or choose another folder."
-            )
-        for leftover in [folder / FAILURE, *folder.rglob(".draft-*")]:
+    try:
+        if (folder / CONFIG).exists() and read_settings(folder) != settings:
+            if _has_work(folder):
+                raise NcfError(
+                    f"{folder} holds an unfinished run with other settings. Finish it with resume=, "
+                    "or choose another folder."
+                )
+            data_slot.unlink(missing_ok=True)
+        for leftover in [folder / FAILURE, *folder.glob(".draft-*"), *(folder / PROGRESS).glob(".draft-*")]:
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink(missing_ok=True)
         config = {"format": FORMAT} | settings.model_dump()
         write_text(folder / CONFIG, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
-        yield
-    shutil.rmtree(folder / PROGRESS)
+        try:
+            yield
+        except NcfError:
+            if not data_slot.exists() and not _has_work(folder):  # refused before it began: nothing to resume
+                (folder / CONFIG).unlink()
+            raise
+    finally:
+        lock.release()
+        if is_finished(folder) or not (folder / CONFIG).exists():
+            shutil.rmtree(folder / PROGRESS)

@@ -71,8 +71,10 @@ def read_model(folder: Path) -> SavedModel:
         blueprint = Blueprint(manifest["architecture"], manifest["arguments"])
         if blueprint.architecture not in Model.architectures:
             raise NcfError(
-                f"The model is a {blueprint.architecture!r}, which is not part of ncf, and loading never imports code. "
-                "If you trust the module that defines it, import it first, or give ncf-recommend plugin=MODULE."
+                f"The model is a {blueprint.architecture!r}, which is not part of ncf, "
+                "and loading never imports code. "
+                "If you trust the module that defines it, import it first, "
+                "or give ncf-recommend plugin=MODULE."
             )
         data = _read_data(folder)
         weights = read_bundle(folder / WEIGHTS).tensors
@@ -92,7 +94,8 @@ def read_model(folder: Path) -> SavedModel:
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
         reason = " ".join(str(error).split())[:200]
         raise NcfError(
-            f"The model in {folder} is damaged or incomplete ({reason}). Restore it from a copy, or train again."
+            f"The model in {folder} is damaged or incomplete ({reason}). Restore it from a copy, "
+            "or train again."
         ) from error
 
 

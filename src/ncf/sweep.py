@@ -13,7 +13,7 @@ _ended: list[Path] = []
 
 
 class NoteFolder(Callback):
-    """Hydra tells only callbacks where a sweep went, and turns their errors into warnings. So this just notes it."""
+    """Hydra tells only callbacks where a sweep went, but hides their errors. So this one just notes it."""
 
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
         _ended.append(Path(config.hydra.sweep.dir))

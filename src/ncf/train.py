@@ -31,22 +31,18 @@ def train(config: DictConfig) -> float:
     folder = Path(job.runtime.output_dir)
     if job.mode == RunMode.MULTIRUN:
         return _sweep_job(config, folder, list(job.overrides.task))
-    with suppress(OSError):
-        if config.resume or is_follower():
-            folder.rmdir()  # Hydra made it, and it will not be used
     try:
         if config.resume:
             return _resume(config, list(job.overrides.task))
         if job.sweeper.get("params"):
             raise NcfError(
-                f"experiment={job.runtime.choices.experiment} is a sweep. Run it with ncf-train -m."
+                f"experiment={job.runtime.choices['experiment']} is a sweep. Run it with ncf-train -m."
             )
-        settings = settings_from(config)
-    except NcfError:
+        return _run(settings_from(config), folder)
+    finally:
         with suppress(OSError):
-            folder.rmdir()
-        raise
-    return _run(settings, folder)
+            if not any(override.startswith("hydra.run.dir=") for override in job.overrides.hydra):
+                folder.rmdir()  # Hydra makes it whether or not anything is written there
 
 
 def _run(settings: Settings, folder: Path) -> float:
@@ -55,10 +51,8 @@ def _run(settings: Settings, folder: Path) -> float:
             from ncf import pipeline  # torch is slow to import, and the settings had to be checked first
 
             metrics = pipeline.run(settings, folder).metrics
-    except BaseException as error:
-        interrupted = isinstance(error, KeyboardInterrupt)
-        if interrupted and not run_folder.is_finished(folder):
-            say(f"Interrupted. To finish this run: ncf-train {shlex.quote(f'resume={folder}')}")
+    except KeyboardInterrupt:
+        say(f"Interrupted. To finish this run: ncf-train {shlex.quote(f'resume={folder}')}")
         raise
     return _conclude(metrics, folder)
 

@@ -55,18 +55,13 @@ def checked(schema: type[Schema], values: dict[str, Any]) -> Schema:
     try:
         return schema.model_validate(values)
     except ValidationError as error:
-        problems: dict[str, str] = {}
-        for problem in error.errors():
+        # A setting that takes a number or a list is tried as both. Only the kind that was given is at fault.
+        problems = sorted(error.errors(), key=lambda problem: problem["type"].endswith("_type"))
+        by_key: dict[str, str] = {}
+        for problem in problems:
             key = _key(problem, values)
-            if key not in problems or problems[key].endswith(
-                "a valid number."
-            ):  # a list's own fault says more
-                problems[key] = (
-                    _describe(schema, key, problem, values)
-                    if problem["type"] != "list_type" or key not in problems
-                    else problems[key]
-                )
-        raise NcfError("\n".join(problems.values())) from None
+            by_key.setdefault(key, _describe(schema, key, problem, values))
+        raise NcfError("\n".join(by_key.values())) from None
 
 
 def _key(problem: ErrorDetails, values: Any) -> str:
@@ -106,7 +101,8 @@ def explained(overrides: Sequence[str] = ()) -> Iterator[None]:
         yield
     except OverrideParseException as error:
         raise NcfError(
-            f"Cannot read {error.override!r}. Write key=value, and put a value with special characters in quotes."
+            f"Cannot read {error.override!r}. Write key=value, "
+            "and put a value with special characters in quotes."
         ) from None
     except MissingConfigException as error:
         group, _, option = (error.missing_cfg_file or "").rpartition("/")

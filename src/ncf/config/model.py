@@ -51,7 +51,8 @@ class NeuMFSettings(Architecture):
             )
         if self.ials and ("gmf" not in self.branches or not self.pretrain):
             raise ValueError(
-                "model.ials pretrains part of the GMF branch, so it needs that branch and model.pretrain=true."
+                "model.ials pretrains part of the GMF branch, "
+                "so it needs that branch and model.pretrain=true."
             )
         return self
 

@@ -36,8 +36,8 @@ class Settings(Section):
     trainer: TrainerSettings
     evaluation: EvaluationSettings
     cache: CacheSettings
-    report: dict = {}
-    tuned: dict = {}
+    report: dict
+    tuned: dict
 
     @property
     def refit(self) -> bool:
@@ -50,7 +50,8 @@ class Settings(Section):
         if isinstance(self.model, BaselineSettings):
             if feedback != "implicit":
                 raise ValueError(
-                    f"model={name} ranks items from implicit feedback and cannot predict a {feedback}. Choose a neural model or data.feedback=implicit."
+                    f"model={name} ranks items from implicit feedback and cannot predict a {feedback}. "
+                    "Choose a neural model or data.feedback=implicit."
                 )
             if self.init_from:
                 raise ValueError(f"model={name} is solved afresh each time, so init_from does not apply.")
@@ -58,7 +59,8 @@ class Settings(Section):
             raise ValueError(f"iALS cannot predict a {feedback}. Set model.ials=null.")
         if feedback in LOSSES_FOR and self.loss.name not in LOSSES_FOR[feedback]:
             raise ValueError(
-                f"loss={self.loss.name} cannot learn data.feedback={feedback}, which gives each row a target and samples no negatives. Use loss={LOSSES_FOR[feedback][0]}."
+                f"loss={self.loss.name} cannot learn data.feedback={feedback}, which gives each row a "
+                f"target and samples no negatives. Use loss={LOSSES_FOR[feedback][0]}."
             )
         if feedback == "label" and self.data.min_rating is not None:
             raise ValueError(

@@ -73,7 +73,8 @@ def prepare(log: Log, settings: Source) -> Dataset:
         log = replace(log, values=None)
     elif log.values is None:
         raise NcfError(
-            f"data.feedback={settings.feedback} needs a {settings.feedback} in every row, and the data has none."
+            f"data.feedback={settings.feedback} needs a {settings.feedback} in every row, "
+            "and the data has none."
         )
     elif settings.feedback == "label" and not np.isin(log.values, (0, 1)).all():
         raise NcfError(

@@ -23,7 +23,8 @@ def load_split(
     if earlier is not None:
         if given is not None:
             raise NcfError(
-                "init_from cannot keep a ready-made test set apart from what the model has seen. Give the rows as data=file."
+                "init_from cannot keep a ready-made test set apart from what the model has seen. "
+                "Give the rows as data=file."
             )
         return after_earlier_data(log, earlier, settings)
     if given is not None:

@@ -116,7 +116,8 @@ def around_given_test(log: Log, given: GivenTest, settings: Source) -> Split:
     )
     if not usable.all():
         notes.append(
-            f"Left out {(~usable).sum():,} test rows that repeat a training row, have no user in training, or are rated too low."
+            f"Left out {(~usable).sum():,} test rows that repeat a training row, have no user in training, "
+            "or are rated too low."
         )
     test = select(test, usable)
 
@@ -137,7 +138,7 @@ def around_given_test(log: Log, given: GivenTest, settings: Source) -> Split:
 
 
 def after_earlier_data(log: Log, earlier: Dataset, settings: Source) -> Split:
-    """Add a log to the data of a saved model. That model has seen its own rows, so only new ones are held out."""
+    """Add a log to a saved model's data. That model has seen its own rows, so only new ones are held out."""
     new, old = as_log(prepare(log, settings)), as_log(earlier)
     if new.times is not None:  # the two may count time in different units, so keep only the old rows' order
         order = (

@@ -16,7 +16,8 @@ def generate(settings: SyntheticSettings) -> Log:
     n_users, n_items, count = settings.users, settings.items, settings.interactions
     if count > n_users * n_items:
         raise NcfError(
-            f"data.interactions={count} is more than the {n_users * n_items} pairs of data.users × data.items."
+            f"data.interactions={count} is more than the {n_users * n_items} pairs of data.users × "
+            "data.items."
         )
     random = np.random.default_rng(0)
     tastes = min(TASTES, n_items)

@@ -1,6 +1,7 @@
 """The losses of `ncf.training.losses`, with their slopes worked out by hand."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -9,7 +10,7 @@ from ncf.kernels.jit import inlined
 
 LOSSES = ("bce", "mse", "bpr", "softmax")
 BCE, MSE, BPR, SOFTMAX = range(len(LOSSES))
-ONE = np.float32(1)
+ONE: Any = np.float32(1)  # keeps the arithmetic in float32
 
 
 @inlined

@@ -40,8 +40,8 @@ class ALS(Baseline):
             missing_weight,
             popularity_exponent,
         )
-        self.users = nn.Buffer(torch.zeros(n_users, factors))
-        self.items = nn.Buffer(torch.zeros(n_items, factors))
+        self.users: Tensor = nn.Buffer(torch.zeros(n_users, factors))
+        self.items: Tensor = nn.Buffer(torch.zeros(n_items, factors))
         self.item_weights = nn.Buffer(torch.zeros(n_items))
 
     def fit(self, rows: Interactions, seed: int) -> None:
@@ -85,7 +85,7 @@ class ALS(Baseline):
         else:
             weights = 1 - np.repeat(scales.numpy(), counts) * other_scales.numpy()[observed.indices]
             ridges = np.full(len(counts), self.l2)
-        # In the eigenbasis of the term that all rows share, that term is diagonal: cheap, and a preconditioner.
+        # The term that all rows share is diagonal in its eigenbasis: cheap, and a preconditioner.
         spectrum, basis = torch.linalg.eigh(others.T @ (others * other_scales[:, None]))
         spare = padded(len(basis)) - len(basis)
         spectrum, basis = (

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ncf.data.interactions import Interactions
 
-# Takes some users' profiles, and a row of items for each or None for all items. Returns a row of scores for each.
+# From users' profiles, and a row of items for each or None for all items, to a row of scores for each.
 Scorer = Callable[[Any, Tensor | None], Tensor]
 
 
@@ -18,7 +18,12 @@ class Model(nn.Module):
     architectures: ClassVar[dict[str, type["Model"]]] = {}
 
     def __init_subclass__(cls) -> None:
-        Model.architectures[cls.__name__] = cls
+        Model.architectures[cls.architecture()] = cls
+
+    @classmethod
+    def architecture(cls) -> str:
+        """The name that a saved model stores. A user's class never takes the name of one of ours."""
+        return cls.__name__ if cls.__module__.startswith("ncf.") else f"{cls.__module__}.{cls.__name__}"
 
     def profiles(self, users: np.ndarray, history: Interactions) -> Any:
         """What the scorer needs to know about these users: their vectors, or their rows of `history`."""

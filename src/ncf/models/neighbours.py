@@ -75,7 +75,7 @@ class EASE(Neighbourhood):
     def __init__(self, n_users: int, n_items: int, l2: float) -> None:
         super().__init__()
         self.l2 = l2
-        self.weights = nn.Buffer(torch.empty(n_items, n_items))
+        self.weights: Tensor = nn.Buffer(torch.empty(n_items, n_items))
 
     def fit(self, rows: Interactions, seed: int) -> None:
         items = rows.matrix.T.tocsr()

@@ -1,6 +1,6 @@
 """Lay NeuMF's weights out as the kernels want them, and score with the kernels."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import torch
@@ -31,7 +31,7 @@ def slots(array: np.ndarray, count: int) -> Tensor:
 def pack(model: "NeuMF", count: int) -> tuple[Weights, list[Link]]:
     """The dense weights, with `count` slots for each number."""
     side, factors = model.parts
-    linears = [] if model.mlp is None else model.mlp.linears
+    linears: Any = [] if model.mlp is None else model.mlp.linears
     hidden = [linear.out_features for linear in linears] or [1] * bool(side)
     widths = np.array([padded(width) for width in [side, side, *hidden]])
     stride = widths.max() + LANES  # a power of two would crowd the rows into a few cache sets

@@ -8,13 +8,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ncf.files import atomic
+from ncf.run_folder import HISTORY, HISTORY_PLOT
 
 
 def write_history(folder: Path, stages: list[dict[str, Any]]) -> None:
     history = pd.DataFrame(
-        [{"stage": stage["name"], **epoch} for stage in stages for epoch in stage["history"]], columns=None
+        [{"stage": stage["name"], **epoch} for stage in stages for epoch in stage["history"]],
     )
-    with atomic(folder / "history.csv") as draft:
+    with atomic(folder / HISTORY) as draft:
         history.to_csv(draft, index=False)
 
     measures = [name for name in history.columns if name not in ("stage", "epoch")] or ["loss"]
@@ -38,5 +39,5 @@ def write_history(folder: Path, stages: list[dict[str, Any]]) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.grid(alpha=0.3)
     figure.axes[0].legend(fontsize="small")
-    with atomic(folder / "history.png") as draft:
+    with atomic(folder / HISTORY_PLOT) as draft:
         figure.savefig(draft, dpi=110)

@@ -11,7 +11,8 @@ RANKING_COLUMNS = ("hr@10", "ndcg@10", "mrr")
 def summary(metrics: dict[str, Any], folder: Path) -> str:
     data = metrics["data"]
     lines = [
-        f"{metrics['model']['name']} on {data['name']}: {data['users']:,} users, {data['items']:,} items, {data['interactions']:,} interactions",
+        f"{metrics['model']['name']} on {data['name']}: {data['users']:,} users, {data['items']:,} items, "
+        f"{data['interactions']:,} interactions",
         *aligned([_stage(stage) for stage in metrics["stages"]]),
     ]
     if chosen := {key: value for key, value in metrics["chosen"].items() if value}:
@@ -58,7 +59,8 @@ def _protocol(metrics: dict[str, Any]) -> list[str]:
         lines.append(f"{left_out:,} users have too few rows to hold out: trained on, not evaluated.")
     if short := protocol.get("users_short_of_negatives"):
         lines.append(
-            f"{short:,} users have fewer than {protocol['negatives']} unseen items, and rank among those there are."
+            f"{short:,} users have fewer than {protocol['negatives']} unseen items, "
+            "and rank among those there are."
         )
     return lines
 

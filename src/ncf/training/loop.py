@@ -88,7 +88,7 @@ class Loop:
                 advance(groups.items.numel())
 
         started, epoch, engine = time.perf_counter(), self.progress.epochs + 1, self.engine
-        # Each epoch's randomness follows from the seed and its number, so a resumed run needs no saved generator.
+        # An epoch's randomness follows from the seed and its number, so resuming needs no saved generator.
         sampling_seed, dropout_seed = np.random.SeedSequence([self.seed, epoch]).generate_state(2).tolist()
         overlap = self.sampler.device.type == "cpu" and torch.get_num_threads() > 1
         rates = learning_rates(engine.recipe, epoch, self.sampler.steps)
@@ -104,7 +104,8 @@ class Loop:
             loss + sum(float(weights.detach().sum()) for weights in engine.model.parameters())
         ):
             raise NcfError(
-                f"Stage {self.label} diverged in epoch {epoch}: the loss is not finite. Lower its learning rate, now {engine.recipe.lr:g}."
+                f"Stage {self.label} diverged in epoch {epoch}: the loss is not finite. "
+                f"Lower its learning rate, now {engine.recipe.lr:g}."
             )
         self.progress.epochs = epoch
         self.progress.examples += self.sampler.examples

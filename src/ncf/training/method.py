@@ -17,17 +17,18 @@ from ncf.training.store import key_of
 
 
 def blueprint_of(model: Architecture) -> Blueprint:
+    if not isinstance(model, OwnModelSettings):
+        return Blueprint(model.architecture, model.arguments())
     module, _, name = model.architecture.rpartition(".")
-    if isinstance(model, OwnModelSettings):
-        try:
-            network = getattr(import_module(module), name)
-        except (ImportError, AttributeError) as error:
-            raise NcfError(
-                f"Cannot import {model.architecture} ({error}). Is its folder on PYTHONPATH?"
-            ) from error
-        if not (isinstance(network, type) and issubclass(network, Network)):
-            raise NcfError(f"{model.architecture} must be a subclass of ncf.models.Network.")
-    return Blueprint(name, model.arguments())
+    try:
+        network = getattr(import_module(module), name)
+    except (ImportError, AttributeError) as error:
+        raise NcfError(
+            f"Cannot import {model.architecture} ({error}). Is its folder on PYTHONPATH?"
+        ) from error
+    if not (isinstance(network, type) and issubclass(network, Network)):
+        raise NcfError(f"{model.architecture} must be a subclass of ncf.models.Network.")
+    return Blueprint(network.architecture(), model.arguments())
 
 
 @dataclass
@@ -91,7 +92,7 @@ class Method:
         return fitted
 
     def _search(self, stages: Stages, name: str, blueprint: Blueprint, start: Fitted | None = None) -> None:
-        """Settle each setting that is a list, one after another, by training the first stage with each value."""
+        """Settle each setting that is a list in turn, by training the first stage with each value."""
         if self.chosen:
             return
         trainer = self.settings.trainer
@@ -131,7 +132,7 @@ class Method:
 
         def mixed(share: float) -> tuple[float, Fitted]:
             fitted = Fitted(blueprint, mix(share), key_of(key, share))
-            score = stages.evaluator and stages.evaluator.validate(fitted.model(stages.rows))[0]
+            score = stages.evaluator.validate(fitted.model(stages.rows))[0] if stages.evaluator else None
             return share, fitted._replace(score=score)
 
         options = map(mixed, candidates(self.chosen.get(name, shares)))

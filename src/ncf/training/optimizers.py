@@ -38,7 +38,7 @@ RULES = {
 
 @cache
 def fading(rule: Rule) -> np.ndarray:
-    """For each number of idle steps, what remains of the first moment, the second, and the step's direction."""
+    """By number of idle steps: what remains of the first moment, the second, and the step's direction."""
     rates = np.array([rule.momentum, rule.memory, rule.momentum / rule.memory**0.5])
     remains = rates ** np.arange(LONGEST_GAP)[:, None]
     return np.where(remains < 1e-15, 0, remains).astype(np.float32)

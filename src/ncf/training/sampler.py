@@ -73,7 +73,7 @@ class Sampler:
         order = torch.randperm(self.groups, generator=random, dtype=torch.int32, device=self.device)
         if self.cumulative_weights is None:
             return order if self.groups == len(self.pairs) else order.remainder_(len(self.pairs))
-        # Evenly spaced points on the cumulative weights give each row its due number of draws, give or take one.
+        # Evenly spaced points on the cumulative weights draw each row its due number of times, within one.
         offset = torch.rand(1, generator=random, dtype=torch.float64, device=self.device)
         drawn = (self.cumulative_weights * (self.groups / self.cumulative_weights[-1])).add_(offset).int()
         drawn[-1] = self.groups

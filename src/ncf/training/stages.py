@@ -1,8 +1,11 @@
 """A stage fits one model to one set of rows, unless that has been done before."""
 
 import inspect
+import sys
 import time
+import uuid
 import zlib
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
@@ -106,15 +109,14 @@ class Stages:
     def _runtime(self, blueprint: Blueprint) -> Runtime:
         return choose_runtime(blueprint.outline(self.rows.n_users, self.rows.n_items), self.settings.trainer)
 
-    def _once(self, name: str, blueprint: Blueprint, compute: Any, *influences: Any) -> Fitted:
+    def _once(
+        self, name: str, blueprint: Blueprint, compute: Callable[[], Bundle], *influences: Any
+    ) -> Fitted:
         runtime, label = asdict(self._runtime(blueprint)), name + self.suffix
-        source = inspect.getmodule(
-            Model.architectures[blueprint.architecture]
-        )  # a user's own model can change
         threads = None if runtime["engine"] == "numba" else torch.get_num_threads()
         key = key_of(
             asdict(blueprint),
-            source and inspect.getsource(source),
+            _source_of(blueprint),
             self.rows.fingerprint,
             self.evaluator and self.evaluator.fingerprint,
             self.settings.seed,
@@ -131,6 +133,14 @@ class Stages:
                 blueprint, result.tensors, key, result.facts["score"], result.facts["best_epoch"]
             )
         return self.done[key]
+
+
+def _source_of(blueprint: Blueprint) -> str:
+    """A user's own model can change between runs. One with no source file is never reused."""
+    try:
+        return inspect.getsource(sys.modules[Model.architectures[blueprint.architecture].__module__])
+    except (OSError, TypeError):
+        return uuid.uuid4().hex
 
 
 def typical_new_item(vectors: Tensor, rows: Interactions) -> Tensor:

@@ -58,11 +58,12 @@ class AutogradEngine(Engine):
     def apply(self, groups: Groups, step: int) -> float:
         batches = zip(*(part.split(self.groups_per_step) for part in groups), strict=True)
         with torch_threads(self.threads):
-            losses = [self._step(*batch, index) for index, batch in enumerate(batches, step)]
+            losses = [self._step(Groups(*batch), index) for index, batch in enumerate(batches, step)]
         distributed.average(self.model.buffers())
         return float(distributed.add_up(torch.stack(losses).double().sum()))
 
-    def _step(self, users: Tensor, items: Tensor, targets: Tensor, step: int) -> Tensor:
+    def _step(self, batch: Groups, step: int) -> Tensor:
+        users, items, targets = batch
         vectors = [part.requires_grad_() for part in self.tables.read(users, items, step)]
         with torch.autocast(users.device.type, torch.bfloat16) if self.bfloat16 else nullcontext():
             logits = self.forward(*vectors).float()

@@ -90,8 +90,8 @@ class FusedEngine(Engine):
     def apply(self, groups: Groups, step: int) -> float:
         """The last few steps try other numbers of threads, and the fastest serves the next run.
 
-        A thread pays only while its core is free and shares a cache with the others, which can change from one
-        second to the next. The weights are the same either way.
+        A thread pays only while its core is free and shares a cache with the others, which can change from
+        one second to the next. The weights are the same either way.
         """
         widest = self.batch.transposed.shape[1]
         self.batch.transposed[:, :, :widest] = self.weights.matrices[:, :, :widest].mT
