@@ -14,6 +14,8 @@ import ncf
 from ncf import memory
 from ncf.errors import NcfError
 from ncf.storage import read_bundle, write_bundle
+from ncf.training import store
+from ncf.training.loop import Loop
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +61,11 @@ def test_a_full_disk_leaves_a_run_that_resumes(finished, tmp_path):
     assert same_weights(weights_of(tmp_path), weights_of(finished))
 
 
+def test_ease_without_enough_l2():
+    with pytest.raises(NcfError, match=r"model\.l2"):
+        train("model=ease", "model.l2=1e-9", "data.users=20", "data.items=30", "data.interactions=100")
+
+
 def test_a_diverging_loss():
     with pytest.raises(NcfError, match=r"diverged.*Lower its learning rate"):
         train(*SMALL, *QUICK, "loss=mse", "trainer.optimizer=sgd", "trainer.lr=1000")
@@ -73,6 +80,18 @@ def test_a_damaged_cache_entry_is_computed_again(finished, capsys):
     assert "damaged" in capsys.readouterr().err
     assert not any(stage["reused"] for stage in again.metrics["stages"])
     assert same_weights(again.model.state_dict(), weights_of(finished))
+
+
+def test_a_run_resumed_after_an_upgrade_finishes_and_keeps_out_of_the_cache(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as older, pytest.raises(KeyboardInterrupt):
+        older.setattr(store, "code_version", lambda: "older")
+        older.setattr(Loop, "_show", interrupt)
+        train(*SMALL, *QUICK, "cache.enabled=true", folder=tmp_path)
+    assert "test" in train(*SMALL, *QUICK, "cache.enabled=true", folder=tmp_path).metrics
+    assert not cache_entries()
 
 
 def test_the_cache_keeps_to_its_size():

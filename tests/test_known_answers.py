@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from support import CPU, train
+from support import train
 
 from ncf.config.loading import compose_settings
 from ncf.data.sources import load_split
@@ -40,7 +40,7 @@ def test_the_authors_weights_in_our_modules(real_data):
         mlp[f"mlp.linears.{layer}.bias"] = theirs[f"mlp.layer{layer + 1}_b"]
 
     evaluator, product, tower = (
-        evaluator_for(split.test, len(items), settings, None, CPU),
+        evaluator_for(split.test, len(items), settings, None),
         {"gmf_factors": 8},
         {"layers": [64, 32, 16, 8]},
     )

@@ -61,7 +61,7 @@ def unbroken(tmp_path_factory):
     folder = tmp_path_factory.mktemp("unbroken")
     train(*RUN, "trainer.epochs=1")  # compiles, which would otherwise count towards that time
     with start("ncf-train", *RUN, f"hydra.run.dir={folder}") as process:
-        wait_for(folder / "progress/data.safetensors", process)
+        wait_for(folder / "progress/the_data.safetensors", process)
         started = time.monotonic()
         wait_for(folder / "metrics.json", process)
         seconds = time.monotonic() - started
@@ -84,7 +84,7 @@ def assert_same_run(first, second):
 def test_a_kill_at_any_moment_resumes_to_the_same_weights(unbroken, seed, tmp_path):
     reference, seconds = unbroken
     with start("ncf-train", *RUN, f"hydra.run.dir={tmp_path}") as process:
-        wait_for(tmp_path / "progress/data.safetensors", process)
+        wait_for(tmp_path / "progress/the_data.safetensors", process)
         time.sleep(max(random.Random(seed).uniform(-0.05, 1) * seconds, 0))
         process.kill()
     command("ncf-train", f"resume={tmp_path}", cwd=tmp_path)
@@ -111,7 +111,7 @@ def test_resuming_on_changed_data_or_settings_is_refused(tmp_path):
     with start(
         "ncf-train", "data=file", f"data.path={tmp_path}/rows.csv", f"hydra.run.dir={tmp_path}/run"
     ) as process:
-        wait_for(tmp_path / "run/progress/data.safetensors", process)
+        wait_for(tmp_path / "run/progress/the_data.safetensors", process)
         process.kill()
     assert (
         "seed cannot change" in command("ncf-train", "resume=run", "seed=5", check=False, cwd=tmp_path).stderr

@@ -119,6 +119,11 @@ def test_stages_stop_early_and_keep_their_best_epoch():
     assert metrics["validation"]["sampled"]["ndcg@10"] == max(epoch["ndcg@10"] for epoch in fused["history"])
 
 
+def test_no_patience_means_none_in_any_stage():
+    trainer = compose_settings(["trainer.patience=null"]).trainer
+    assert trainer.recipe("finetune", {"l2": 0, "recency": 0}).patience is None
+
+
 def test_lists_are_settled_on_validation_and_a_refit_repeats_the_choices():
     metrics = train(
         *SMALL, "model.factors=8", "trainer.l2=[5,0.01]", "model.alpha=[0,0.5,1]", "trainer.refit=true"

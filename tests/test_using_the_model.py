@@ -110,7 +110,7 @@ def test_an_unknown_user_is_an_error_or_gets_labelled_popular_items(frame, model
 def test_a_new_user_gets_a_personal_list_and_changes_nothing(run, model):
     before = {name: value.clone() for name, value in model.model.state_dict().items()}
     for taste in "37":
-        with pytest.warns(NcfWarning, match="'nothing'"):
+        with pytest.warns(NcfWarning, match="'nothing'"), torch.inference_mode():
             lists = model.recommend(history=[f"i{tens}{taste}" for tens in (1, 2, 3, 4)] + ["nothing"])
         assert lists["item"].str.endswith(taste).sum() >= 5
     assert same_weights(before, model.model.state_dict())

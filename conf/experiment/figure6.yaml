@@ -17,4 +17,4 @@ trainer:  # fifty epochs of each, at the constant rate that the paper's curves h
   refit: false
   stages:
     mlp: {epochs: 50}
-    finetune: {epochs: 50, patience: null}
+    finetune: {epochs: 50}

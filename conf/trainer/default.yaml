@@ -18,7 +18,7 @@ recency_floor: 0.005 # added to every row's weight
 refit: false    # before the test, train again with the validation rows, repeating validation's choices
 fit_all: false  # after the test, train the saved model on every row
 
-stages:  # changes for one stage: gmf, mlp, finetune, continue, or the model's name
+stages:  # changes for one stage: gmf, mlp, finetune, continue, or the model's name; null changes nothing
   finetune:
     optimizer: sgd
     lr: 0.05

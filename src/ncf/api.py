@@ -8,6 +8,7 @@ from omegaconf import OmegaConf
 
 from ncf import pipeline
 from ncf.config.loading import compose_settings
+from ncf.errors import NcfError
 from ncf.recommender import Recommender
 from ncf.run_folder import claimed
 
@@ -37,6 +38,8 @@ def fit(
                 str(value) if isinstance(value, Path) else value,
             )
     composed = compose_settings([*choices, *overrides], changes)
+    if composed.resume:
+        raise NcfError("To finish an interrupted fit, call it again with the same `out`.")
     if out is None:
         return pipeline.run(composed, None, interactions)
     with claimed(Path(out), composed):

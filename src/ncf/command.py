@@ -9,7 +9,7 @@ from typing import Any
 
 from ncf.errors import NcfError
 
-INTERRUPTED = 130
+INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 
 
 def _interrupt(*_: Any) -> None:
@@ -26,6 +26,7 @@ def short_errors() -> Iterator[None]:
         sys.exit(INTERRUPTED)
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(PIPE_CLOSED)
     except MemoryError:
         sys.exit("Error: out of memory. Use less data or a smaller model.")
     except (NcfError, OSError) as error:

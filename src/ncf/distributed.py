@@ -55,6 +55,11 @@ def gather(rows: np.ndarray) -> np.ndarray:
     return np.concatenate(parts)
 
 
+def require_same(value: str, what: str) -> None:
+    if len(set(gather(np.array([value])))) > 1:
+        raise NcfError(f"Every process needs the same {what}.")
+
+
 def add_up(tensor: Tensor) -> Tensor:
     if size() > 1:
         group.all_reduce(tensor)

@@ -35,10 +35,14 @@ def atomic(target: Path) -> Iterator[Path]:
     except OSError as error:
         raise NcfError(f"Cannot write {target}: {error.strerror or error}.") from error
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        elif draft.exists():
-            draft.unlink()
+        discard(draft)
+
+
+def discard(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif path.exists():
+        path.unlink()
 
 
 def write_text(target: Path, text: str) -> None:

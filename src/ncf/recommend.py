@@ -79,9 +79,8 @@ class Request(Section):
 
 
 def recommend(request: Request) -> None:
-    from ncf.recommender import (
-        Recommender,
-    )  # torch is slow to import, and the request had to be checked first
+    # torch is slow to import, and the request had to be checked first.
+    from ncf.recommender import Recommender
     from ncf.reporting.lists import write_lists
 
     if request.plugin:

@@ -41,9 +41,8 @@ class Recommender:
         recommender = cls(
             read_model(folder), run_folder.read_metrics(folder) if run_folder.is_finished(folder) else None
         )
-        recommender.recommend(
-            recommender.user_ids[:1], k=1
-        )  # loads the kernels, so the first real call is quick
+        # This loads the kernels, so that the first real call is quick.
+        recommender.recommend(recommender.user_ids[:1], k=1)
         return recommender
 
     def save(self, folder: str | Path) -> None:
@@ -176,6 +175,8 @@ class Recommender:
         if ratings is None:
             return row
         values = np.array(ratings, np.float32)[places]
+        if not (np.isfinite(values) if self.saved.scale else np.isin(values, (0, 1))).all():
+            raise NcfError("Each of the ratings must be a number and, for a model of labels, 0 or 1.")
         return replace(row, values=self.saved.scale.standard(values) if self.saved.scale else values)
 
     def _known_items(self, ids: pd.Index, role: str, required: bool) -> np.ndarray:

@@ -16,7 +16,7 @@ from ncf.evaluation.metrics import Outcomes, differences, estimates, intervals, 
 from ncf.models import Network
 from ncf.storage import Bundle
 from ncf.training.stages import Fitted
-from ncf.training.store import Store, key_of
+from ncf.training.store import Slot, Store, key_of
 
 
 class Result(NamedTuple):
@@ -34,7 +34,7 @@ class Result(NamedTuple):
 
 
 def run_test(fitted: Fitted, evaluator: Evaluator, store: Store, device: torch.device) -> Result:
-    def compute() -> Bundle:
+    def compute(_: Slot) -> Bundle:
         model, started = fitted.model(evaluator.held.history), time.perf_counter()
         outcomes = evaluator.outcomes(model.to(device) if isinstance(model, Network) else model, full=True)
         return Bundle(
@@ -43,7 +43,7 @@ def run_test(fitted: Fitted, evaluator: Evaluator, store: Store, device: torch.d
         )
 
     key = key_of(fitted.key, evaluator.fingerprint, evaluator.held.history.fingerprint)
-    bundle, _ = store.once("test", key, compute)
+    bundle, _ = store.once("the test", key, compute)
     outcomes = {name: column.numpy() for name, column in bundle.tensors.items()}
     return Result(evaluator, outcomes, evaluator.baseline_outcomes(), bundle.facts["seconds"])
 

@@ -1,7 +1,6 @@
 """A run's folder: what it holds, and who may write there."""
 
 import json
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ from filelock import FileLock, Timeout
 from ncf.config.loading import checked
 from ncf.config.settings import Settings
 from ncf.errors import NcfError
-from ncf.files import check_format, write_text
+from ncf.files import check_format, discard, write_text
 
 FORMAT = 1
 CONFIG = "config.yaml"
@@ -24,7 +23,7 @@ PROGRESS = "progress"
 HISTORY, HISTORY_PLOT = "history.csv", "history.png"
 WRITTEN = (MODEL, PROGRESS, OUTCOMES, HISTORY, HISTORY_PLOT)
 FAILURE = "error.txt"
-DATA_SLOT = "data"  # in PROGRESS: the fingerprint of the data that the run began with
+DATA_SLOT = "the_data"  # in PROGRESS: the fingerprint of the data that the run began with
 
 
 def is_finished(folder: Path) -> bool:
@@ -66,17 +65,26 @@ def _has_work(folder: Path) -> bool:
     )
 
 
+def _refuse_other_work(folder: Path, settings: Settings) -> None:
+    if is_finished(folder):
+        raise NcfError(f"{folder} holds a finished run. Choose another folder, or delete that one.")
+    if not (folder / CONFIG).exists():
+        for name in WRITTEN:
+            if (folder / name).is_file() or any((folder / name).glob("[!.]*")):
+                raise NcfError(
+                    f"{folder} already has {name}, which a run would replace. Choose another folder."
+                )
+    elif read_settings(folder) != settings and _has_work(folder):
+        raise NcfError(
+            f"{folder} holds an unfinished run with other settings. Finish it with resume=, "
+            "or choose another folder."
+        )
+
+
 @contextmanager
 def claimed(folder: Path, settings: Settings) -> Iterator[None]:
     """Keep other processes out of `folder`, and refuse one that holds another run's work."""
-    if is_finished(folder):
-        raise NcfError(f"{folder} holds a finished run. Choose another folder, or delete that one.")
-    if not (folder / CONFIG).exists() and (
-        theirs := [
-            name for name in WRITTEN if (folder / name).is_file() or any((folder / name).glob("[!.]*"))
-        ]
-    ):
-        raise NcfError(f"{folder} already has {theirs[0]}, which a run would replace. Choose another folder.")
+    _refuse_other_work(folder, settings)
     lock, data_slot = FileLock(folder / PROGRESS / ".lock"), folder / PROGRESS / f"{DATA_SLOT}.safetensors"
     try:
         lock.acquire(timeout=0)
@@ -84,23 +92,17 @@ def claimed(folder: Path, settings: Settings) -> Iterator[None]:
         raise NcfError(f"Another process is running in {folder}.") from None
     try:
         if (folder / CONFIG).exists() and read_settings(folder) != settings:
-            if _has_work(folder):
-                raise NcfError(
-                    f"{folder} holds an unfinished run with other settings. Finish it with resume=, "
-                    "or choose another folder."
-                )
             data_slot.unlink(missing_ok=True)
-        for leftover in [folder / FAILURE, *folder.glob(".draft-*"), *(folder / PROGRESS).glob(".draft-*")]:
-            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink(missing_ok=True)
+        for draft in [*folder.glob(".draft-*"), *(folder / PROGRESS).glob(".draft-*")]:
+            discard(draft)
         config = {"format": FORMAT} | settings.model_dump()
         write_text(folder / CONFIG, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
-        try:
-            yield
-        except NcfError:
-            if not data_slot.exists() and not _has_work(folder):  # refused before it began: nothing to resume
-                (folder / CONFIG).unlink()
-            raise
+        yield
+    except NcfError:
+        if not data_slot.exists() and not _has_work(folder):  # refused before it began: nothing to resume
+            discard(folder / CONFIG)
+        raise
     finally:
         lock.release()
         if is_finished(folder) or not (folder / CONFIG).exists():
-            shutil.rmtree(folder / PROGRESS)
+            discard(folder / PROGRESS)

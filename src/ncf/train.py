@@ -80,14 +80,16 @@ def _resume(config: DictConfig, overrides: list[str]) -> float:
 
 def _sweep_job(config: DictConfig, folder: Path, overrides: list[str]) -> float:
     """A failure is written down and scores worst, so that the other jobs carry on."""
+    (folder / run_folder.FAILURE).unlink(missing_ok=True)
     try:
+        if config.resume:
+            raise NcfError("resume= finishes a single run. To finish a sweep, run it again.")
         settings = settings_from(config)
         if run_folder.is_finished(folder) and run_folder.read_settings(folder) == settings:
             from ncf import pipeline
 
             metrics = run_folder.read_metrics(folder)
             if pipeline.read_data(settings)[0].fingerprint == metrics["data"]["fingerprint"]:
-                (folder / run_folder.FAILURE).unlink(missing_ok=True)  # left by a job with other settings
                 return _conclude(metrics, folder)
         return _run(settings, folder)
     except Exception as error:

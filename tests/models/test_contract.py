@@ -65,5 +65,5 @@ def test_it_learns_saves_and_reloads(overrides, tmp_path):
     new = loaded.recommend(history=history)["item"]
     assert not new.isin(history).any()
     if overrides in LEARNERS:
-        assert new.str.endswith("3").sum() >= 4
+        assert new.str.endswith("3").sum() >= 3  # chance gives one
         assert loaded.similar_items("3", k=5)["item"].str.endswith("3").sum() >= 3

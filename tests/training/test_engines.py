@@ -128,10 +128,9 @@ def test_cuda_agrees_with_the_fused_step():
     ],
 )
 def test_updating_touched_rows_equals_the_dense_optimiser(name, dense, monkeypatch):
+    # torch adds epsilon after it corrects for bias, and we before.
     for module in (tables, optimizers):
-        monkeypatch.setattr(
-            module, "EPSILON", 1e-20
-        )  # torch adds it after correcting for bias, and we before
+        monkeypatch.setattr(module, "EPSILON", 1e-20)
     model, plan = fresh(), recipe(optimizer=name, lr=0.0005)
     reference, sampler = copy.deepcopy(model), Sampler(ROWS, plan, CPU)
     optimizer = dense(reference.parameters(), lr=plan.lr, **({} if name == "sgd" else {"eps": 1e-20}))

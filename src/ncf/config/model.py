@@ -49,6 +49,8 @@ class NeuMFSettings(Architecture):
             raise ValueError(
                 "model.layers starts with the width of both embeddings, so that number must be even."
             )
+        if self.fused and self.name in self.branches:
+            raise ValueError(f"model={self.name} has one branch. For both, use model=neumf.")
         if self.ials and ("gmf" not in self.branches or not self.pretrain):
             raise ValueError(
                 "model.ials pretrains part of the GMF branch, "
@@ -86,9 +88,10 @@ class BaselineSettings(Architecture):
 
 
 class FactorlessSettings(BaselineSettings):
-    factors: Count | None = Field(
-        default=None, exclude=True
-    )  # ignored, so that a sweep over factors can include it
+    factors: Count | None = None  # ignored, so that a sweep over factors can include it
+
+    def arguments(self) -> dict[str, Any]:
+        return {key: value for key, value in super().arguments().items() if key != "factors"}
 
 
 class ItemKNNSettings(FactorlessSettings):

@@ -75,4 +75,7 @@ class TrainerSettings(Recipe):
         """The recipe for `stage`, given one value for each of the SEARCHABLE settings."""
         values = self.model_dump(include=set(Recipe.model_fields)) | chosen
         values |= self.stages.get(stage, StageChanges()).model_dump(exclude_none=True)
-        return Recipe.model_validate(values | {"epochs": min(values["epochs"], self.epochs)})
+        patience = values["patience"] if self.patience else None
+        return Recipe.model_validate(
+            values | {"epochs": min(values["epochs"], self.epochs), "patience": patience}
+        )

@@ -69,11 +69,9 @@ class Interactions:
 def take(column: np.ndarray | None, index: np.ndarray) -> np.ndarray | None:
     if column is None or index.dtype != np.int32:
         return None if column is None else column[index]
-    return (
-        torch.from_numpy(np.require(column, requirements="W"))
-        .index_select(0, torch.from_numpy(index))
-        .numpy()
-    )  # on every core
+    # torch gathers on every core, and without a 64-bit copy of the index.
+    source = torch.from_numpy(np.require(column, requirements="W"))
+    return source.index_select(0, torch.from_numpy(index)).numpy()
 
 
 def fingerprint(*arrays: np.ndarray | None) -> str:

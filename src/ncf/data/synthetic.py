@@ -40,9 +40,8 @@ def generate(settings: SyntheticSettings) -> Log:
     cover = np.arange(min(max(n_users, n_items), count))
     pairs, attempts = np.unique(cover % n_users * n_items + cover % n_items), 0
     while missing := count - len(pairs):
-        fresh = np.sort(
-            draw(missing + missing // 8 + 1000, evenly=attempts > 20)
-        )  # a nearly full matrix has no tastes
+        # A nearly full matrix has no room for tastes.
+        fresh = np.sort(draw(missing + missing // 8 + 1000, evenly=attempts > 20))
         known = pairs[np.minimum(np.searchsorted(pairs, fresh), len(pairs) - 1)] == fresh
         fresh = fresh[~known & (np.diff(fresh, prepend=-1) > 0)]
         fresh = np.delete(fresh, random.choice(len(fresh), max(len(fresh) - missing, 0), replace=False))

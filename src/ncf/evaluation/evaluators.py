@@ -40,7 +40,7 @@ class Evaluator:
 class RankingEvaluator(Evaluator):
     baseline_name, watched = "popularity", "ndcg@10"
 
-    def __init__(self, held: HeldOut, negatives: int, catalogue: int, device: torch.device) -> None:
+    def __init__(self, held: HeldOut, negatives: int, catalogue: int) -> None:
         super().__init__(held)
         candidates = sample_candidates(held, negatives, catalogue)
         self.fingerprint += fingerprint(candidates)
@@ -49,7 +49,7 @@ class RankingEvaluator(Evaluator):
             (held.history.counts[held.users] + 1 + self.negatives > catalogue).sum()
         )
         self.users = distributed.share(held.users)
-        self.candidates = torch.from_numpy(distributed.share(candidates)).to(device)
+        self.candidates = torch.from_numpy(distributed.share(candidates))
 
     def outcomes(self, model: Model, full: bool = False) -> Outcomes:
         score, history = model.scorer(), self.held.history
@@ -126,9 +126,7 @@ class PredictionEvaluator(Evaluator):
         return {self.target: self.held.values, "prediction": predictions.astype(np.float32)}
 
 
-def evaluator_for(
-    held: HeldOut, catalogue: int, settings: Settings, scale: Scale | None, device: torch.device
-) -> Evaluator | None:
+def evaluator_for(held: HeldOut, catalogue: int, settings: Settings, scale: Scale | None) -> Evaluator | None:
     """None when nothing is held out. Past the limits in `evaluation`, a fixed sample of the users."""
     if not len(held.users):
         return None
@@ -141,4 +139,4 @@ def evaluator_for(
         held = replace(
             held, users=held.users[kept], items=held.items[kept], negatives=take(held.negatives, kept)
         )
-    return RankingEvaluator(held, limits.negatives, catalogue, device)
+    return RankingEvaluator(held, limits.negatives, catalogue)

@@ -7,9 +7,8 @@ import numpy as np
 
 Z95 = 1.959964
 LOWER_IS_BETTER = ("rmse", "mae", "log_loss")
-Outcomes = Mapping[
-    str, np.ndarray
-]  # `sampled` and `full` ranks from 1; or a `rating` or `label` and its `prediction`
+# `sampled` and `full` ranks from 1; or a `rating` or `label`, and its `prediction`.
+Outcomes = Mapping[str, np.ndarray]
 
 
 class Estimate(NamedTuple):

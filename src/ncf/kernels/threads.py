@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any
 
@@ -23,10 +23,8 @@ _pools = threading.local()  # two callers who shared a pool could each hold half
 
 
 def _pool(threads: int) -> ThreadPoolExecutor:
-    pools, key = (
-        vars(_pools),
-        f"{threads} in {os.getpid()}",
-    )  # a forked child has none of its parent's threads
+    # A forked child has none of its parent's threads.
+    pools, key = vars(_pools), f"{threads} in {os.getpid()}"
     if key not in pools:
         # Optimiser moments decay into denormal numbers, on which many CPUs are a hundred times slower.
         pools[key] = ThreadPoolExecutor(threads, initializer=torch.set_flush_denormal, initargs=(True,))
@@ -48,8 +46,17 @@ def in_parallel(kernel: Callable[..., Any], threads: int, *arguments: Any) -> li
     # Compiling here keeps Ctrl-C working meanwhile.
     if not kernel.signatures:  # type: ignore[attr-defined]
         kernel.compile(tuple(map(kernel.typeof_pyval, (0, threads, *arguments))))  # type: ignore[attr-defined]
-    pool = _pool(threads)
-    futures = [pool.submit(kernel, thread, threads, *arguments) for thread in range(threads)]
+    # No thread starts unless all do. After an interrupt, one alone would wait at a barrier for ever.
+    gate, futures = threading.Event(), list[Future]()
+
+    def work(thread: int) -> Any:
+        gate.wait()
+        return kernel(thread, threads, *arguments) if len(futures) == threads else None
+
+    try:
+        futures.extend(_pool(threads).submit(work, thread) for thread in range(threads))
+    finally:
+        gate.set()
     wait(futures)
     return [future.result() for future in futures]
 

@@ -130,6 +130,9 @@ class Blueprint:
             if name in weights and weights[name].dtype != expected.dtype:
                 raise ValueError(f"{name} holds {weights[name].dtype}, not {expected.dtype}")
         model.load_state_dict(weights, assign=True)
+        if "." in self.architecture:  # a user's model may have tensors that it does not save
+            model = self.build(n_users, n_items, seed=0)
+            model.load_state_dict(weights)
         return model.eval()
 
     def build(self, n_users: int, n_items: int, seed: int) -> Model:

@@ -8,6 +8,7 @@ from scipy.sparse import coo_array, csr_array
 from torch import Tensor, nn
 
 from ncf.data.interactions import Interactions
+from ncf.errors import NcfError
 from ncf.models.base import Baseline, Scorer, pick
 
 BLOCK_CELLS = 2**24
@@ -92,7 +93,10 @@ class EASE(Neighbourhood):
         for block, shared in _overlaps(matrix):
             shared.toarray(out=gram[block].numpy())
         gram.diagonal().add_(self.l2)
-        return torch.cholesky_inverse(torch.linalg.cholesky(gram))
+        factor, failed = torch.linalg.cholesky_ex(gram)
+        if failed:
+            raise NcfError(f"EASE cannot invert its matrix with model.l2={self.l2:g}. Raise it.")
+        return torch.cholesky_inverse(factor)
 
     def scorer(self) -> Scorer:
         return lambda histories, items: pick(torch.from_numpy(histories @ self.weights.numpy()), items)

@@ -17,6 +17,8 @@ EVALUATIONS = 12
 PRIOR = 0.25  # the weight of a Gaussian fitted to the trained users
 
 
+@torch.inference_mode(False)
+@torch.enable_grad()
 def fold_in(model: Network, row: Interactions, recipe: FoldInSettings) -> Tensor:
     """Minimise the training objective for the one user of `row`.
 

@@ -45,17 +45,12 @@ class Method:
         if isinstance(model, BaselineSettings):
             return stages.solve(model.name, blueprint_of(model))
         if self.start is not None:
-            self._search(stages, "continue", self.start.blueprint, self.start)
-            if stages.evaluator is None and self.epochs.get("continue") == 0:
-                self.epochs["continue"] = min(
-                    1, self.settings.trainer.epochs
-                )  # or no new row would be learned
+            if self.epochs.get("continue") == 0:  # a refit has to learn the new rows all the same
+                self.epochs["continue"] = min(1, self.settings.trainer.epochs)
             return self._train(stages, "continue", self.start.blueprint, self.start)
         if not isinstance(model, NeuMFSettings) or not (model.fused or model.ials):
-            self._search(stages, model.name, blueprint_of(model))
             return self._train(stages, model.name, blueprint_of(model))
 
-        self._search(stages, "gmf", blueprint_of(model.branch("gmf")))
         gmf = self._train(stages, "gmf", blueprint_of(model.branch("gmf")))
         if model.ials:
             gmf = self._widen(stages, gmf, model.ials)
@@ -87,14 +82,14 @@ class Method:
         start: Fitted | None = None,
         recipe: str | None = None,
     ) -> Fitted:
+        if not self.chosen:
+            self._search(stages, name, blueprint, start)
         fitted = stages.train(name, blueprint, self._recipe(recipe or name), self.epochs.get(name), start)
         self.epochs[name] = fitted.best_epoch
         return fitted
 
-    def _search(self, stages: Stages, name: str, blueprint: Blueprint, start: Fitted | None = None) -> None:
+    def _search(self, stages: Stages, name: str, blueprint: Blueprint, start: Fitted | None) -> None:
         """Settle each setting that is a list in turn, by training the first stage with each value."""
-        if self.chosen:
-            return
         trainer = self.settings.trainer
         options = {key: candidates(getattr(trainer, key)) for key in SEARCHABLE}
         if stages.rows.times is None or stages.rows.values is not None:

@@ -26,10 +26,9 @@ class Sampler:
     def __init__(self, rows: Interactions, recipe: Recipe, device: torch.device) -> None:
         self.device = device
         self.negatives = recipe.negatives if rows.values is None else 0
+        # A user who has every item has no negatives to draw.
         if self.negatives and (full := rows.counts >= rows.catalogue).any():
-            rows = rows.without(
-                np.flatnonzero(np.repeat(full, rows.counts))
-            )  # they have no negatives to draw
+            rows = rows.without(np.flatnonzero(np.repeat(full, rows.counts)))
         # A pair is one number, so that shuffling fetches it from memory in one go.
         self.pairs = torch.from_numpy(rows.users().astype(np.int64) << 32 | rows.items).to(device)
         self.targets = None if rows.values is None else torch.from_numpy(rows.values).to(device)

@@ -21,10 +21,10 @@ from ncf.evaluation.evaluators import Evaluator
 from ncf.models import Baseline, Blueprint, Model, Network
 from ncf.storage import Bundle
 from ncf.terminal import say
-from ncf.training.engines import Runtime, choose_device, choose_runtime
+from ncf.training.engines import Runtime, choose_runtime
 from ncf.training.loop import Loop, Progress
 from ncf.training.sampler import Sampler
-from ncf.training.store import Store, key_of
+from ncf.training.store import Slot, Store, key_of
 
 
 class Fitted(NamedTuple):
@@ -41,6 +41,7 @@ class Fitted(NamedTuple):
 @dataclass
 class Stages:
     settings: Settings
+    device: torch.device
     store: Store
     rows: Interactions
     evaluator: Evaluator | None
@@ -49,7 +50,7 @@ class Stages:
     done: dict[str, Fitted] = field(default_factory=dict)
 
     def solve(self, name: str, blueprint: Blueprint) -> Fitted:
-        def compute() -> Bundle:
+        def compute(_: Slot) -> Bundle:
             say(f"{name}{self.suffix}: solving")
             model, started = blueprint.build(self.rows.n_users, self.rows.n_items, 0), time.perf_counter()
             assert isinstance(model, Baseline)
@@ -76,18 +77,17 @@ class Stages:
         """Train from `start` or from nothing. `epochs` cuts the recipe short where validation once did."""
         settings, rows = self.settings, self.rows
         epochs = recipe.epochs if epochs is None else epochs
-        checkpoint = self.store.slot(f"{name}{self.suffix} checkpoint")
 
-        def compute() -> Bundle:
+        def compute(checkpoint: Slot) -> Bundle:
             seed = zlib.crc32(
                 f"{settings.seed} {blueprint.architecture} {sorted(blueprint.arguments)}".encode()
             )
-            model, device = blueprint.build(rows.n_users, rows.n_items, seed), choose_device(settings.trainer)
+            model = blueprint.build(rows.n_users, rows.n_items, seed)
             assert isinstance(model, Network)
             if start is not None:
                 model.load_state_dict(start.weights)
-            sampler = Sampler(rows, recipe, device)
-            engine = self._runtime(blueprint).start(model.to(device), settings.loss, recipe, sampler)
+            sampler = Sampler(rows, recipe, self.device)
+            engine = self._runtime(blueprint).start(model.to(self.device), settings.loss, recipe, sampler)
             result = Loop(name + self.suffix, engine, sampler, self.evaluator, checkpoint, seed).run(
                 epochs, start is not None
             )
@@ -102,15 +102,15 @@ class Stages:
             start and start.key,
             distributed.size(),
         )
-        fitted = self._once(name, blueprint, compute, influences)
-        checkpoint.clear()
-        return fitted
+        return self._once(name, blueprint, compute, influences)
 
     def _runtime(self, blueprint: Blueprint) -> Runtime:
-        return choose_runtime(blueprint.outline(self.rows.n_users, self.rows.n_items), self.settings.trainer)
+        return choose_runtime(
+            blueprint.outline(self.rows.n_users, self.rows.n_items), self.settings.trainer, self.device
+        )
 
     def _once(
-        self, name: str, blueprint: Blueprint, compute: Callable[[], Bundle], *influences: Any
+        self, name: str, blueprint: Blueprint, compute: Callable[[Slot], Bundle], *influences: Any
     ) -> Fitted:
         runtime, label = asdict(self._runtime(blueprint)), name + self.suffix
         threads = None if runtime["engine"] == "numba" else torch.get_num_threads()

@@ -34,17 +34,24 @@ def key_of(*influences: Any) -> str:
 
 
 class Slot:
-    """A file that may hold a bundle. Only the first process touches it."""
+    """A file that may hold the bundle for a key. Only the first process touches it."""
 
-    def __init__(self, path: Path | None) -> None:
-        self.path = path
+    def __init__(self, path: Path | None, key: str) -> None:
+        self.path, self.key = path, key
+        self.stale = False  # whether what was read had been computed under another key
 
     def read(self) -> Bundle | None:
-        return distributed.on_leader(self._read)
+        if (bundle := distributed.on_leader(self._read)) is not None:
+            self.stale = bundle.facts.pop("key") != self.key
+        return bundle
 
-    def write(self, bundle: Callable[[], Bundle]) -> None:
+    def write(self, make: Callable[[], Bundle]) -> None:
+        def write_to(path: Path) -> None:
+            tensors, facts = make()
+            write_bundle(path, Bundle(tensors, facts | {"key": "mixed" if self.stale else self.key}))
+
         if (path := self.path) is not None:
-            distributed.on_leader(lambda: write_bundle(path, bundle()))
+            distributed.on_leader(lambda: write_to(path))
 
     def clear(self) -> None:
         if self.path is not None and distributed.rank() == 0:
@@ -63,44 +70,43 @@ class Slot:
 class Store:
     def __init__(self, progress: Path | None, settings: CacheSettings) -> None:
         self.progress, self.settings = progress, settings
-        self.cache = cache_dir() / "stages"
+        self.cache, self.sharing = cache_dir() / "stages", settings.enabled
 
-    def slot(self, label: str) -> Slot:
+    def slot(self, label: str, key: str) -> Slot:
         """A file of this run's. It goes by label and not by key, so that an upgrade does not lose it."""
-        return Slot(
-            None if self.progress is None else self.progress / f"{label.replace(' ', '_')}.safetensors"
-        )
+        return Slot(self.progress and self.progress / f"{label.replace(' ', '_')}.safetensors", key)
 
-    def once(self, label: str, key: str, compute: Callable[[], Bundle]) -> tuple[Bundle, bool]:
-        """The result of `compute`, and whether it came from another run."""
-        own = self.slot(label)
-        if (result := own.read()) is not None:
-            return result, result.facts["reused"]
-        with self._cache_slot(key) as shared:
-            found = shared.read()
-            result = compute() if found is None else found
-            result.facts["reused"] = found is not None
-            own.write(lambda: result)
-            if found is None:
+    def once(self, label: str, key: str, compute: Callable[[Slot], Bundle]) -> tuple[Bundle, bool]:
+        """The result of `compute`, which is given a slot for checkpoints, and whether another run made it."""
+        own, checkpoint = self.slot(label, key), self.slot(f"{label} checkpoint", key)
+        if (result := own.read()) is None:
+            with self._cache_slot(key) as shared:
+                found = shared.read()
+                result = compute(checkpoint) if found is None else found
+                result.facts["reused"], own.stale = found is not None, checkpoint.stale
+                own.write(lambda: result)
                 try:
-                    shared.write(lambda: result)
+                    if found is None and not own.stale:
+                        shared.write(lambda: result)
                 except NcfError as error:
                     say(f"{error} Carrying on without the cache.")
-        return result, found is not None
+        checkpoint.clear()
+        # A run resumed after the code changed is not what its keys stand for.
+        self.sharing &= not own.stale
+        return result, result.facts["reused"]
 
     @contextmanager
     def _cache_slot(self, key: str) -> Iterator[Slot]:
         """Hold the entry's lock, so that a job which needs the same stage waits instead of repeating it."""
         path = self.cache / f"{key}.safetensors"
-        if not self.settings.enabled or distributed.rank():
-            yield Slot(path if self.settings.enabled else None)
+        if not self.sharing or distributed.rank():
+            yield Slot(path if self.sharing else None, key)
             return
         with ExitStack() as stack:
-            with suppress(
-                OSError
-            ):  # a cache that cannot be locked cannot be written either, and says so then
+            # A cache that cannot be locked cannot be written either, and says so then.
+            with suppress(OSError):
                 stack.enter_context(FileLock(path.with_suffix(".lock")))
-            yield Slot(path)
+            yield Slot(path, key)
             with suppress(OSError):
                 if path.exists():
                     path.touch()

@@ -1,9 +1,7 @@
-"""Choose where and how batches are applied."""
+"""Choose how batches are applied."""
 
-import os
 from dataclasses import dataclass
 
-import joblib
 import torch
 
 from ncf import distributed
@@ -37,25 +35,10 @@ class Runtime:
         return AutogradEngine(model, loss, recipe, sampler, bfloat16, self.compiled)
 
 
-def choose_device(trainer: TrainerSettings) -> torch.device:
-    if trainer.device == "cuda" and not torch.cuda.is_available():
-        raise NcfError("trainer.device=cuda, but torch finds no GPU. Use trainer.device=cpu.")
-    if trainer.device == "cuda" or (
-        trainer.device == "auto" and trainer.engine != "numba" and torch.cuda.is_available()
-    ):
-        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
-    return torch.device("cpu")
-
-
-def choose_threads(trainer: TrainerSettings) -> int:
-    """torch follows OMP_NUM_THREADS, which joblib and torchrun set. joblib knows a container's limit."""
-    return trainer.threads or min(torch.get_num_threads(), joblib.cpu_count())
-
-
-def choose_runtime(model: Model, trainer: TrainerSettings) -> Runtime:
+def choose_runtime(model: Model, trainer: TrainerSettings, place: torch.device) -> Runtime:
     if not isinstance(model, Network):
         return Runtime("solver", "cpu", "float32")
-    device = choose_device(trainer).type
+    device = place.type
     obstacle = _obstacle_to_fusing(model, device, trainer)
     if obstacle and trainer.engine == "numba":
         raise NcfError(f"trainer.engine=numba cannot train {obstacle}. Use trainer.engine=auto.")

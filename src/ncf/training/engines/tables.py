@@ -45,9 +45,11 @@ class Tables:
         gradients = torch.cat([to_users[:, None], to_items], 1)
         gradients[:, 0].addcmul_(self._vectors[:, 0], self.l2, value=1 / self._groups)
         gradients[:, 1:].addcmul_(self._vectors[:, 1:], self.l2, value=1 / (self._groups * to_items.shape[1]))
-        summed = gradients.new_zeros(len(self._rows), len(self.l2)).index_add_(
-            0, self._places.flatten(), gradients.flatten(end_dim=1)
-        )
+        summed = gradients.new_zeros(len(self._rows), len(self.l2))
+        if summed.is_cuda:  # each of the two adds in a fixed order on one kind of device only
+            summed.index_put_((self._places,), gradients, accumulate=True)
+        else:
+            summed.index_add_(0, self._places.flatten(), gradients.flatten(end_dim=1))
         update(
             self.rule, self._held.transpose(0, 1), distributed.add_up(summed), float(self.steps.sizes[step])
         )
