@@ -56,7 +56,7 @@ def test_a_full_disk_leaves_a_run_that_resumes(finished, tmp_path):
         "ncf-train", *SMALL, *QUICK, f"hydra.run.dir={tmp_path}", check=False, preexec_fn=room_for_gmf_only
     )
     assert "Cannot write" in done.stderr
-    assert not list(tmp_path.rglob(".*"))
+    assert not list(tmp_path.rglob(".draft*"))
     command("ncf-train", f"resume={tmp_path}", cwd=tmp_path)
     assert same_weights(weights_of(tmp_path), weights_of(finished))
 

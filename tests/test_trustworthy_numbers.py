@@ -61,7 +61,8 @@ def test_models_and_seeds_share_the_split_and_the_candidates():
 
 def test_one_seed_gives_the_same_weights_alone_and_in_a_sweep(tmp_path):
     common = [*SMALL, *QUICK, "cache.enabled=false"]
-    alone = command("ncf-train", *common, "seed=1", f"hydra.run.dir={tmp_path}/alone")
+    compiling = {"NUMBA_CACHE_DIR": str(tmp_path / "kernels"), "OMP_NUM_THREADS": "2"}
+    alone = command("ncf-train", *common, "seed=1", f"hydra.run.dir={tmp_path}/alone", env=compiling)
     command(
         "ncf-train",
         "-m",

@@ -16,7 +16,7 @@ ODD_IDS = ["007", "7", "NA", "null", "Zoë", str(2**63 + 1), "Up, Up", "=1+1", "
 
 @pytest.fixture(scope="module")
 def frame():
-    frame = planted()
+    frame = planted(1000, 200, 20_000)
     for column in ("user", "item"):
         frame[column] = frame[column].replace(
             {f"{column[0]}{number}": odd for number, odd in enumerate(ODD_IDS)}
@@ -70,7 +70,7 @@ def test_the_saved_model_has_learned_from_every_row(frame, model):
 def test_no_list_has_a_known_item_and_lists_shorten_when_few_remain(frame, model):
     lists = model.recommend(k=1000)
     assert lists.merge(frame, on=["user", "item"]).empty
-    assert len(lists) == 300 * 200 - len(frame)
+    assert len(lists) == 1000 * 200 - len(frame)
 
 
 def test_one_user_or_all_at_any_chunk_size(model, monkeypatch):

@@ -1,16 +1,23 @@
 # @package _global_
 # What the paper leaves open, tuned on the validation rows of MovieLens 1M. The other methods build on this.
 trainer:
+  epochs: 24
   batch_size: 1024
   lr: 0.004
   patience: null
   refit: true
   stages:
     mlp:
-      epochs: ${oc.select:tuned.epochs_by_depth.${model.depth},8}
-    neumf:
-      epochs: ${trainer.stages.mlp.epochs}
+      epochs: ${oc.select:tuned.epochs.factors_${model.factors}.${model.depth},12}
+      lr: ${oc.select:tuned.lr.${model.depth},0.0015}
+    neumf: ${trainer.stages.mlp}
     finetune:
       lr: 0.2
-tuned:
-  epochs_by_depth: [6, 20, 16, 12, 8]
+
+tuned:  # for the tower, by depth from 0
+  lr: [0.004, 0.004, 0.003, 0.0015, 0.0015]
+  epochs:
+    factors_8: [6, 24, 24, 24, 20]
+    factors_16: [6, 24, 20, 16, 12]
+    factors_32: [6, 20, 16, 12, 10]
+    factors_64: [6, 20, 16, 10, 8]

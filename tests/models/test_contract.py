@@ -22,7 +22,7 @@ LEARNERS = [
     "model=gmf",
     "model=mf",
     "model=mf loss=bpr",
-    *(f"model=mlp model.depth={depth}" for depth in range(1, 5)),
+    *(f"model=mlp model.factors=16 model.depth={depth}" for depth in range(1, 5)),
     "model=mlp model.depth=2 model.dropout=0.1 model.batch_norm=true trainer.batch_size=1024",
     "model=itemknn",
     "model=itemknn model.similarity=jaccard",

@@ -121,9 +121,8 @@ def _add_lanes(builder: Any, value: ir.Value) -> ir.Value:
 
 
 def _overload_operator(operation: Callable[..., Any], instruction: str) -> None:
-    apply = lanewise(
-        lambda builder, left, right: getattr(builder, instruction)(left, right, flags=["contract"])
-    )
+    # No fast-math flag: with one, freshly compiled and cached code can round differently.
+    apply = lanewise(lambda builder, left, right: getattr(builder, instruction)(left, right))
 
     @overload(operation, jit_options={"forceinline": True})
     def _(left, right):  # type: ignore[no-untyped-def]  # numba wants both signatures to match

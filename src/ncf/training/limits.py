@@ -1,5 +1,7 @@
 """Refuse a model that cannot fit in memory, or cannot be built, before any training."""
 
+from typing import Any
+
 import torch
 
 from ncf.config.settings import Settings
@@ -53,7 +55,7 @@ def _network_bytes(model: Network, rows: Interactions, settings: Settings, fused
         if fused and matrices
         else 0
     )
-    stages = [trainer, *trainer.stages.values()]
+    stages: list[Any] = [trainer, *trainer.stages.values()]
     examples = len(rows) * (1 + max(stage.negatives or 0 for stage in stages))
     examples = min(examples, max(stage.batch_size or 0 for stage in stages))
     return 4 * (COPIES * numbers + squares), 8 * examples * (len(matrices) + 4) * widest
