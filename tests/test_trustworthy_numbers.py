@@ -63,14 +63,10 @@ def test_one_seed_gives_the_same_weights_alone_and_in_a_sweep(tmp_path):
     common = [*SMALL, *QUICK, "cache.enabled=false"]
     compiling = {"NUMBA_CACHE_DIR": str(tmp_path / "kernels"), "OMP_NUM_THREADS": "2"}
     alone = command("ncf-train", *common, "seed=1", f"hydra.run.dir={tmp_path}/alone", env=compiling)
-    command(
-        "ncf-train",
-        "-m",
-        *common,
-        "seed=0,1",
-        f"hydra.sweep.dir={tmp_path}/sweep",
-        env={"OMP_NUM_THREADS": "1"},
-    )
+    kernels = {path: path.stat().st_mtime_ns for path in (tmp_path / "kernels").rglob("*.nb?")}
+    cached = compiling | {"OMP_NUM_THREADS": "1"}
+    command("ncf-train", "-m", *common, "seed=0,1", f"hydra.sweep.dir={tmp_path}/sweep", env=cached)
+    assert {path: path.stat().st_mtime_ns for path in (tmp_path / "kernels").rglob("*.nb?")} == kernels != {}
     assert same_weights(weights_of(tmp_path / "alone"), weights_of(tmp_path / "sweep" / "1"))
 
     written = {path.name for path in (tmp_path / "alone").iterdir()}

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import torch
 
 from ncf.config.data import Source
 from ncf.data.dataset import Dataset, as_dataset, as_log, concatenate, locate, prepare, renumber, select
 from ncf.data.interactions import Interactions, fingerprint, take
 from ncf.data.log import GivenTest, Log
 from ncf.kernels.rows import latest_two
+from ncf.kernels.threads import in_parallel
 
 
 class Scale(NamedTuple):
@@ -164,7 +166,9 @@ def after_earlier_data(log: Log, earlier: Dataset, settings: Source) -> Split:
 
 def _latest_two(data: Dataset, rows: Interactions) -> np.ndarray:
     times = np.zeros(len(rows), np.int64) if rows.times is None else rows.times
-    return latest_two(rows.starts, rows.items, times, hashes(data.user_ids), hashes(data.item_ids))
+    found, ids = np.empty((rows.n_users, 2), np.int64), (hashes(data.user_ids), hashes(data.item_ids))
+    in_parallel(latest_two, torch.get_num_threads(), found, rows.starts, rows.items, times, *ids)
+    return found
 
 
 def _split(data: Dataset, validation_rows: np.ndarray, test_rows: np.ndarray) -> Split:

@@ -54,16 +54,24 @@ def nth_unseen(
 
 @kernel
 def latest_two(
-    starts: ndarray, items: ndarray, times: ndarray, user_hashes: ndarray, item_hashes: ndarray
-) -> ndarray:
-    """For each user, the positions of the latest row and the one before it, or -1.
+    thread: int,
+    threads: int,
+    found: ndarray,
+    starts: ndarray,
+    items: ndarray,
+    times: ndarray,
+    user_hashes: ndarray,
+    item_hashes: ndarray,
+) -> None:
+    """Fill `found` with the positions of each user's latest row and the one before it, or -1.
 
     A hash of the two ids breaks ties, so neither the order of the rows nor that of the ids matters.
     """
-    found = np.full((len(starts) - 1, 2), -1, np.int64)
-    for user in range(len(found)):
+    for user in range(*share(len(found), thread, threads)):
         latest = before = (np.iinfo(np.int64).min, np.uint64(0), -1)
         for position in range(starts[user], starts[user + 1]):
+            if times[position] < before[0]:
+                continue
             mixed = (user_hashes[user] + item_hashes[items[position]]) * np.uint64(0x9E3779B97F4A7C15)
             mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
             row = (times[position], mixed, position)
@@ -72,7 +80,6 @@ def latest_two(
             elif row > before:
                 before = row
         found[user, 0], found[user, 1] = latest[2], before[2]
-    return found
 
 
 @kernel

@@ -49,7 +49,7 @@ class MLP(nn.Module):
             values = linear(values).relu()
             if self.norms:
                 values = self.norms[index](values)
-            if self.dropout and self.training:  # torch's own dropout draws three times as slowly on a CPU
+            if self.dropout and self.training:  # torch's own dropout takes twice as long on a CPU
                 values = values * torch.rand_like(values).ge_(self.dropout).div_(1 - self.dropout)
         return (values @ self.h).view(items.shape[:2])
 

@@ -1,5 +1,7 @@
 """The few lines that end a run."""
 
+from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ def summary(metrics: dict[str, Any], folder: Path) -> str:
     lines = [
         f"{metrics['model']['name']} on {data['name']}: {data['users']:,} users, {data['items']:,} items, "
         f"{data['interactions']:,} interactions",
-        *aligned([_stage(stage) for stage in metrics["stages"]]),
+        *aligned(list(_stages(metrics["stages"]))),
     ]
     if chosen := {key: value for key, value in metrics["chosen"].items() if value}:
         lines.append("  with " + ", ".join(f"{key} {value:g}" for key, value in chosen.items()))
@@ -36,6 +38,16 @@ def summary(metrics: dict[str, Any], folder: Path) -> str:
 def aligned(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _stages(stages: list[dict[str, Any]]) -> Iterator[list[str]]:
+    """A line for each stage that made a choice, and one for each repeat of them all on more rows."""
+    for repeat, group in groupby(stages, lambda stage: stage["name"].partition(" (")[2].rstrip(")")):
+        if not repeat:
+            yield from map(_stage, group)
+            continue
+        fresh = [stage["train_seconds"] for stage in group if not stage["reused"]]
+        yield [repeat, "the same again", f"{sum(fresh):.1f} s" if fresh else "reused", ""]
 
 
 def _stage(stage: dict[str, Any]) -> list[str]:

@@ -58,7 +58,8 @@ def _gathered(cells: pa.ChunkedArray, kind: pa.DataType) -> np.ndarray:
 
 
 def _from_numbers(numbers: np.ndarray, column: Column) -> np.ndarray:
-    column.require(np.isfinite(numbers), "is not a plain number or a date", MEND)
+    if numbers.dtype.kind == "f":
+        column.require(np.isfinite(numbers), "is not a plain number or a date", MEND)
     low, high = numbers.min(), numbers.max()
     if 5e8 < low < 5e9 and high > 5e11 and not ((numbers >= 5e9) & (numbers <= 5e11)).any():
         complaint = "is not in the unit of the first row: the column mixes seconds with a finer unit"
