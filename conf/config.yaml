@@ -49,8 +49,8 @@ hydra:
       Train a Neural Collaborative Filtering model, evaluate it and save it.
 
         ncf-train model=neumf data=ml-1m
-        ncf-train data=file data.path=orders.csv
-        ncf-train -m data=ml-1m model.alpha=0.3,0.5,0.7 seed=0,1,2
+        ncf-train data=file data.path=orders.csv hydra.run.dir=outputs/shop
+        ncf-train -m data=ml-1m model.alpha=0.3,0.5,0.7 seed=0,1,2 hydra.sweep.dir=outputs/alpha
         ncf-train -m experiment=table2 data=ml-1m
         ncf-train resume=RUN_DIR
 

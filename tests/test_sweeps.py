@@ -147,8 +147,8 @@ def test_failed_job_is_reported_and_spoils_nothing_else(tmp_path):
     assert Path(failure["job"]).name == "1"
     assert "model.l2=-1" in failure["reason"]
 
-    # A job that was refused the folder of a finished run leaves no mark once the right job is back.
-    (tmp_path / "0" / "error.txt").write_text("model.l2=20\nIt holds a finished run.\n")
+    assert "other settings" in sweep(tmp_path, "model=ease", "model.l2=20", status=1).stderr
+    assert not (tmp_path / "0" / "error.txt").exists()
     sweep(tmp_path, "model=ease", "model.l2=10,30,100")
     assert len(table(tmp_path, "ranking")) == 3
     assert not (tmp_path / "report" / "failures.csv").exists()

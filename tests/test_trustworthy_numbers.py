@@ -94,7 +94,7 @@ def test_small_catalogues_sparse_users_and_a_user_with_every_item():
     frame = pd.concat([frame, pd.DataFrame(extra, columns=frame.columns)])
     trained, few = train("data=file", *QUICK, frame=frame), (frame["user"].value_counts() < 3).sum()
     text = summary(trained.metrics, Path("run"))
-    assert f"{few} users have too few rows to hold out: trained on" in text
+    assert f"{few} users have no row to hold out: trained on" in text
     assert f"{53 - few} users have fewer than 99 unseen items" in text
     assert trained.metrics["test"]["sampled"] == trained.metrics["test"]["full"]
     assert trained.recommend("all").empty
@@ -149,6 +149,9 @@ def test_a_large_evaluation_is_a_stated_sample():
     [
         ("model.alpah=0.3", "Did you mean model.alpha"),
         ("+model.alpah=0.3", "Did you mean model.alpha"),
+        ("data.path=orders.csv", "data=file data.path=FILE"),
+        ("data=orders.csv", "data=file data.path=FILE"),
+        ("model=pop model.factors=8", "not a setting with model=pop"),
         ("lr=0.1", "trainer.lr"),
         ("model=nuemf", "Did you mean neumf"),
         ("model.alpha=2", "model.alpha=2: should be less than or equal to 1"),

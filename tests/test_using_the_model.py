@@ -183,6 +183,24 @@ def test_tables_grow_and_old_ids_keep_their_vectors(run, model):
     assert len(continued.recommend("7", k=1000)) == len(model.recommend("7", k=1000)) + 1
 
 
+def test_a_small_update_does_not_spoil_the_model(run, model):
+    updated = ncf.fit(pd.DataFrame({"user": "new", "item": ["i13", "i23"], "time": 1}), init_from=run)
+    before, after = (each.recommend(model.user_ids) for each in (model, updated))
+    assert len(before.merge(after, on=["user", "item"])) > 0.8 * len(before)
+
+
+def test_a_large_update_is_validated_on_its_new_rows(frame, tmp_path):
+    earlier = ncf.fit(frame[frame["time"] < 2**39], *QUICK, out=tmp_path)
+    later = ncf.fit(frame, "trainer.epochs=3", init_from=tmp_path)
+    assert later.metrics["stages"][0]["history"][0]["epoch"] == 0 < later.metrics["stages"][0]["best_epoch"]
+    assert later.metrics["data"]["interactions"] == len(frame) > len(earlier.known)
+
+
+def test_ids_that_pandas_turned_into_floats():
+    model = ncf.fit(pd.DataFrame({"user": [1, 1, 2, None], "item": [5.0, 6.0, 7.0, 5.0]}), model="pop")
+    assert list(model.recommend([2.0], deny=[5.0])["item"]) == ["6"]
+
+
 def test_two_unsorted_columns_without_a_header(tmp_path):
     planted()[["user", "item"]].replace({"u": "", "i": ""}, regex=True).sample(frac=1, random_state=0).to_csv(
         tmp_path / "pairs.txt", sep=" ", header=False, index=False

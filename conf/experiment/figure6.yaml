@@ -16,5 +16,6 @@ trainer:  # fifty epochs of each, at the constant rate that the paper's curves h
   schedule: constant
   refit: false
   stages:
+    gmf: {epochs: 50}
     mlp: {epochs: 50}
     finetune: {epochs: 50}

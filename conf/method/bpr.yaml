@@ -7,7 +7,6 @@ defaults:
 report:
   method: BPR
 trainer:
-  epochs: 40
   stages:
     mf:
       l2: 0.004

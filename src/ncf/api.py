@@ -1,8 +1,10 @@
 """The Python interface, over the same code as the commands."""
 
+import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from omegaconf import OmegaConf
 
@@ -27,16 +29,22 @@ def fit(
     (`model="ease"`) or change settings (`seed=1`, `trainer={"epochs": 5}`). With `out`, the run is written
     to that folder as `ncf-train` would write it.
     """
+    if not isinstance(interactions, pd.DataFrame):
+        raise NcfError(
+            "ncf.fit takes a pandas DataFrame. For a file, run ncf-train data=file data.path=FILE."
+        )
+    if isinstance(settings.get("data"), str):
+        raise NcfError(
+            'The DataFrame is the data. Change its settings with a dict, such as data={"min_rating": 4}.'
+        )
+    if settings.get("time", "") is None:
+        settings["time"] = "none"
     choices, changes = ["data=file"], OmegaConf.create()
-    for key, value in settings.items():
+    for key, value in json.loads(json.dumps(settings, default=_plain)).items():
         if key in GROUPS and isinstance(value, str):
             choices.append(f"{key}={value}")
         else:
-            OmegaConf.update(
-                changes,
-                f"data.{key}" if key in COLUMNS else key,
-                str(value) if isinstance(value, Path) else value,
-            )
+            OmegaConf.update(changes, f"data.{key}" if key in COLUMNS else key, value)
     composed = compose_settings([*choices, *overrides], changes)
     if composed.resume:
         raise NcfError("To finish an interrupted fit, call it again with the same `out`.")
@@ -44,6 +52,16 @@ def fit(
         return pipeline.run(composed, None, interactions)
     with claimed(Path(out), composed):
         return pipeline.run(composed, Path(out), interactions)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, Path):
+        return str(value)
+    raise NcfError(
+        f"A setting cannot be a {type(value).__name__}. Give a number, text, a path, a list or a dict."
+    )
 
 
 def load(folder: str | Path) -> Recommender:

@@ -1,7 +1,6 @@
 """One run: load, split, train, test once, and save."""
 
 import shutil
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from ncf import distributed, run_folder
 from ncf.config.settings import Settings
 from ncf.data.interactions import Interactions
 from ncf.data.sources import load_split
-from ncf.data.split import Scale, Split
+from ncf.data.split import Scale, Split, in_standard_scores
 from ncf.errors import NcfError
 from ncf.evaluation.evaluators import Evaluator, evaluator_for
 from ncf.files import atomic
@@ -26,7 +25,7 @@ from ncf.training.limits import check_model_fits
 from ncf.training.method import Method, blueprint_of
 from ncf.training.stages import Fitted, Stages
 from ncf.training.store import Store
-from ncf.training.warm_start import grown
+from ncf.training.warm_start import continuing
 
 
 def run(settings: Settings, folder: Path | None, frame: pd.DataFrame | None = None) -> Recommender:
@@ -40,12 +39,11 @@ def run(settings: Settings, folder: Path | None, frame: pd.DataFrame | None = No
         store = Store(folder and folder / run_folder.PROGRESS, settings.cache)
         _refuse_changed_data(store, split)
 
-        method = Method(settings, grown(earlier, split.data, settings.seed) if earlier else None)
+        method = continuing(earlier, split, settings) if earlier else Method(settings)
         records: list[dict[str, Any]] = []
 
         def fit(rows: Interactions, evaluator: Evaluator | None = None, suffix: str = "") -> Fitted:
-            if scale is not None and rows.values is not None:
-                rows = replace(rows, values=scale.standard(rows.values))
+            rows = in_standard_scores(rows, scale)
             return method.fit(Stages(settings, device, store, rows, evaluator, records, suffix))
 
         validation = evaluator_for(split.validation, split.catalogue, settings, scale)

@@ -42,9 +42,9 @@ def _split(text: str) -> list[str]:
         from ncf.data.tables import read_ids
 
         return read_ids(Path(text[1:]).expanduser())
-    if not (text.startswith("[") and text.endswith("]")):
-        return [text]
-    return [item for parts in LIST_ITEM.findall(text[1:-1] + ",") if (item := "".join(parts))]
+    if text.startswith("[") and text.endswith("]"):
+        text = text[1:-1]
+    return [item for parts in LIST_ITEM.findall(text + ",") if (item := "".join(parts))]
 
 
 Ids = Annotated[list[str] | None, BeforeValidator(_split)]

@@ -14,13 +14,14 @@ from torch import Tensor
 
 from ncf import run_folder
 from ncf.data.interactions import Interactions
+from ncf.data.split import in_standard_scores
 from ncf.errors import NcfError, NcfWarning
 from ncf.evaluation.ranking import chunks, finite, hide_known
 from ncf.models import Baseline, Network
 from ncf.saved_model import SavedModel, read_model, write_model
 from ncf.training.fold_in import fold_in
 
-Ids = Iterable[Any] | str | int  # ids are text; anything else is compared as `str` writes it
+Ids = Iterable[Any] | str | int  # ids are text; a number stands for its digits
 NEW_USER = "new user"
 
 
@@ -174,10 +175,10 @@ class Recommender:
         )
         if ratings is None:
             return row
-        values = np.array(ratings, np.float32)[places]
+        values = pd.to_numeric(list(ratings), errors="coerce").astype(np.float32)[places]
         if not (np.isfinite(values) if self.saved.scale else np.isin(values, (0, 1))).all():
             raise NcfError("Each of the ratings must be a number and, for a model of labels, 0 or 1.")
-        return replace(row, values=self.saved.scale.standard(values) if self.saved.scale else values)
+        return in_standard_scores(replace(row, values=values), self.saved.scale)
 
     def _known_items(self, ids: pd.Index, role: str, required: bool) -> np.ndarray:
         rows = self.item_ids.get_indexer(ids)
@@ -203,8 +204,8 @@ class Recommender:
         return torch.from_numpy(banned)
 
     def _top(self, column: str, ids: pd.Index, scores: Tensor, k: int, banned: Tensor | None) -> pd.DataFrame:
-        if k < 1:
-            raise NcfError("k must be at least 1.")
+        if not isinstance(k, int | np.integer) or k < 1:
+            raise NcfError("k must be a whole number, at least 1.")
         if banned is not None:
             scores.masked_fill_(banned, -torch.inf)
         best, items = (part.numpy() for part in scores.topk(min(k, scores.shape[1])))
@@ -230,10 +231,14 @@ class Recommender:
 
 
 def _texts(ids: Ids) -> pd.Index:
-    return pd.Index(
-        [str(each) for each in ([ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else ids)],
-        dtype=str,
+    if isinstance(ids, pd.DataFrame):
+        raise NcfError("Give ids as a list or as one column, not as a table.")
+    several = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+    # One blank turns a column of integers into floats, and `fit` reads 12.0 as 12.
+    whole = (
+        int(each) if isinstance(each, float | np.floating) and each.is_integer() else each for each in several
     )
+    return pd.Index(list(map(str, whole)), dtype=str)
 
 
 def _some(ids: pd.Index) -> str:

@@ -33,7 +33,7 @@ class SavedModel:
 
 
 def write_model(folder: Path, saved: SavedModel) -> None:
-    if folder.exists() and any(folder.iterdir()):
+    if folder.is_file() or any(folder.glob("*")):
         raise NcfError(f"{folder} is not empty. Save the model to a new folder.")
     data, rows = saved.data, saved.data.rows
     manifest = {

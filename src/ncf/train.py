@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shlex
 import sys
 import traceback
@@ -32,13 +33,14 @@ def train(config: DictConfig) -> float:
     if job.mode == RunMode.MULTIRUN:
         return _sweep_job(config, folder, list(job.overrides.task))
     try:
-        if config.resume:
-            return _resume(config, list(job.overrides.task))
-        if job.sweeper.get("params"):
-            raise NcfError(
-                f"experiment={job.runtime.choices['experiment']} is a sweep. Run it with ncf-train -m."
-            )
-        return _run(settings_from(config), folder)
+        with short_errors():  # or Hydra would put a line of its own before the message
+            if config.resume:
+                return _resume(config, list(job.overrides.task))
+            if job.sweeper.get("params"):
+                raise NcfError(
+                    f"experiment={job.runtime.choices['experiment']} is a sweep. Run it with ncf-train -m."
+                )
+            return _run(settings_from(config), folder)
     finally:
         with suppress(OSError):
             if not any(override.startswith("hydra.run.dir=") for override in job.overrides.hydra):
@@ -80,18 +82,13 @@ def _resume(config: DictConfig, overrides: list[str]) -> float:
 
 def _sweep_job(config: DictConfig, folder: Path, overrides: list[str]) -> float:
     """A failure is written down and scores worst, so that the other jobs carry on."""
+    if run_folder.is_finished(folder):
+        return _finished_job(settings_from(config), folder)
     (folder / run_folder.FAILURE).unlink(missing_ok=True)
     try:
         if config.resume:
             raise NcfError("resume= finishes a single run. To finish a sweep, run it again.")
-        settings = settings_from(config)
-        if run_folder.is_finished(folder) and run_folder.read_settings(folder) == settings:
-            from ncf import pipeline
-
-            metrics = run_folder.read_metrics(folder)
-            if pipeline.read_data(settings)[0].fingerprint == metrics["data"]["fingerprint"]:
-                return _conclude(metrics, folder)
-        return _run(settings, folder)
+        return _run(settings_from(config), folder)
     except Exception as error:
         reason = str(error) if isinstance(error, NcfError | OSError) else traceback.format_exc()
         say(f"Job {folder.name} failed: {reason}")
@@ -99,9 +96,26 @@ def _sweep_job(config: DictConfig, folder: Path, overrides: list[str]) -> float:
         return -math.inf
 
 
+def _finished_job(settings: Settings, folder: Path) -> float:
+    """The same sweep, run again in its folder, keeps the jobs that it finished."""
+    from ncf import pipeline
+
+    metrics = run_folder.read_metrics(folder)
+    if (
+        run_folder.read_settings(folder) != settings
+        or pipeline.read_data(settings)[0].fingerprint != metrics["data"]["fingerprint"]
+    ):
+        raise NcfError(
+            f"{folder} holds a finished run with other settings or data. Choose another hydra.sweep.dir."
+        )
+    return _conclude(metrics, folder)
+
+
 def main() -> None:
     multirun = bool({"-m", "--multirun"} & set(sys.argv))
     sys.argv[1:] = [quote_text(argument, multirun) for argument in sys.argv[1:]]
+    if multirun:  # where Hydra would ignore it
+        sys.argv[1:] = [re.sub(r"^hydra\.run\.dir=", "hydra.sweep.dir=", each) for each in sys.argv[1:]]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, and we word them
     with short_errors():
         with explained(sys.argv[1:]):

@@ -44,6 +44,4 @@ def test_als_solves_the_normal_equations(exponent):
         weights, ridge = np.where(seen[0], 1, 0.3 * seen.sum(0) ** 0.5 / (seen.sum(0) ** 0.5).sum()), 0.05
     items = model.items.numpy()
     expected = np.linalg.solve(items.T * weights @ items + ridge * np.eye(5), seen[0] @ items)
-    first_user = rows.without(np.arange(rows.starts[1], len(rows)))
-    first_user = type(rows)(first_user.starts[:2], first_user.items, 30, 30)
-    np.testing.assert_allclose(model.new_profile(first_user)[0], expected, atol=1e-3)
+    np.testing.assert_allclose(model.new_profile(rows.row(0))[0], expected, atol=1e-3)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +19,8 @@ from ncf.config.settings import Settings
 from ncf.errors import NcfError, suggestion
 
 PATHS = ("data.path", "data.titles", "init_from", "resume")
+OWN_FILE = "For a table of your own, write data=file data.path=FILE."
+MEANT = {"data.path": OWN_FILE, "out": "Choose the run's folder with hydra.run.dir=DIR."}
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
@@ -108,7 +111,8 @@ def explained(overrides: Sequence[str] = ()) -> Iterator[None]:
         group, _, option = (error.missing_cfg_file or "").rpartition("/")
         if not error.options:
             raise NcfError(str(error).splitlines()[0]) from None
-        raise NcfError(f"{group}={option} does not exist. {suggestion(option, error.options)}") from None
+        advice = OWN_FILE if group.startswith("data") and "." in option else suggestion(option, error.options)
+        raise NcfError(f"{group}={option} does not exist. {advice}") from None
     except (HydraException, OmegaConfBaseException) as error:
         if unknown := re.match(r"Could not override '([\w.]+)'", str(error)):
             raise NcfError(_unknown_key(unknown[1], overrides)) from None
@@ -116,14 +120,23 @@ def explained(overrides: Sequence[str] = ()) -> Iterator[None]:
 
 
 def _unknown_key(key: str, overrides: Sequence[str]) -> str:
-    groups = [
-        override
-        for override in overrides
-        if re.fullmatch(r"(model|data|loss|trainer|experiment)=[\w-]+", override)
-    ]
-    keys = {*_keys(OmegaConf.to_container(_compose(groups))), "experiment"}
     if key.startswith("trainer.stages."):
         return f"{key} is not set yet. Add it with a plus: +{key}=..."
-    elsewhere = sorted(name for name in keys if name.rpartition(".")[2] == key.rpartition(".")[2])
-    advice = f"Did you mean {' or '.join(elsewhere)}?" if elsewhere else suggestion(key, keys)
+    if key in MEANT:
+        return f"{key} is not a setting here. {MEANT[key]}"
+    matches = (re.fullmatch(r"(model|data|loss|trainer|experiment)=([\w,-]+)", each) for each in overrides)
+    options = [[f"{match[1]}={option}" for option in match[2].split(",")] for match in matches if match]
+    for groups in product(*options):  # in a sweep, the first job that lacks the key
+        keys = {*_keys(OmegaConf.to_container(_compose(groups))), "experiment"}
+        if key not in keys:
+            break
+    section, _, name = key.rpartition(".")
+    elsewhere = sorted(each for each in keys if each.rpartition(".")[2] == name)
+    siblings = [each.rpartition(".")[2] for each in keys if each.rpartition(".")[0] == section]
+    advice = (
+        suggestion(name, siblings).replace("mean ", f"mean {section}." if section else "mean ")
+        if siblings
+        else suggestion(key, keys)
+    )
+    advice = f"Did you mean {' or '.join(elsewhere)}?" if elsewhere else advice
     return f"{key} is not a setting{' with ' if groups else ''}{' '.join(groups)}. {advice}"

@@ -54,6 +54,17 @@ class Interactions:
             np.array([self.n_items, self.catalogue]), self.starts, self.items, self.times, self.values
         )
 
+    def row(self, user: int) -> Self:
+        span = slice(*self.starts[user : user + 2])
+        times, values = (None if column is None else column[span] for column in (self.times, self.values))
+        return replace(
+            self,
+            starts=np.array([0, span.stop - span.start]),
+            items=self.items[span],
+            times=times,
+            values=values,
+        )
+
     def without(self, positions: np.ndarray) -> Self:
         keep = np.ones(len(self), bool)
         keep[positions] = False

@@ -15,6 +15,8 @@ from ncf.data.log import GivenTest, Log
 from ncf.kernels.rows import latest_two
 from ncf.kernels.threads import in_parallel
 
+FEWEST_TO_VALIDATE = 100  # users; a handful would overrule what a saved model chose on many
+
 
 class Scale(NamedTuple):
     """Networks learn ratings as standard scores, so that one set of defaults suits every rating scale."""
@@ -24,11 +26,14 @@ class Scale(NamedTuple):
     lowest: float = 0.0
     highest: float = 1.0
 
-    def standard(self, ratings: np.ndarray) -> np.ndarray:
-        return ((ratings - self.mean) / self.deviation).astype(np.float32)
-
     def rating(self, scores: np.ndarray) -> np.ndarray:
         return np.clip(scores * self.deviation + self.mean, self.lowest, self.highest)
+
+
+def in_standard_scores(rows: Interactions, scale: Scale | None) -> Interactions:
+    if scale is None or rows.values is None:
+        return rows
+    return replace(rows, values=((rows.values - scale.mean) / scale.deviation).astype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -160,6 +165,8 @@ def after_earlier_data(log: Log, earlier: Dataset, settings: Source) -> Split:
     # Users with a single new row take turns to serve validation and the test.
     turn = np.flatnonzero((latest >= 0) & (before < 0))[::2]
     before[turn], latest[turn] = latest[turn], -1
+    if (before >= 0).sum() < FEWEST_TO_VALIDATE:
+        before[:] = -1
     note = f"{len(unseen):,} interactions are new to the starting model, and only those can be held out."
     return _split(replace(merged, notes=[*new.notes, note]), before[before >= 0], latest[latest >= 0])
 

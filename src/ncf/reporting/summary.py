@@ -8,6 +8,7 @@ from typing import Any
 from ncf.evaluation.metrics import LOWER_IS_BETTER
 
 RANKING_COLUMNS = ("hr@10", "ndcg@10", "mrr")
+FEWEST_FOR_A_VERDICT = 10
 
 
 def summary(metrics: dict[str, Any], folder: Path) -> str:
@@ -64,11 +65,12 @@ def _protocol(metrics: dict[str, Any]) -> list[str]:
     if protocol["users"] < protocol["eligible_users"]:
         users = f"a fixed sample of {protocol['users']:,} of {protocol['eligible_users']:,} users"
     lines = [
-        f"Test: leave-one-out on {users}, ± 95% interval; chosen on validation"
+        f"Test: leave-one-out on {users}, ± 95% interval"
+        + ("; chosen on validation" if "validation" in metrics else "")
         + (", then refitted" if protocol["refit"] else "")
     ]
     if left_out := everyone - protocol["eligible_users"]:
-        lines.append(f"{left_out:,} users have too few rows to hold out: trained on, not evaluated.")
+        lines.append(f"{left_out:,} users have no row to hold out: trained on, not evaluated.")
     if short := protocol.get("users_short_of_negatives"):
         lines.append(
             f"{short:,} users have fewer than {protocol['negatives']} unseen items, "
@@ -109,6 +111,8 @@ def _verdict(metrics: dict[str, Any]) -> str:
         measure, (low, high) = metric.upper(), differences[metric]
         if metric in LOWER_IS_BETTER:
             low, high = -high, -low
+    if metrics["protocol"]["users"] < FEWEST_FOR_A_VERDICT:
+        return f"Too few users were tested to tell the model from {name}."
     if low > 0:
         return f"The model beats {name} on {measure}."
     if high < 0:

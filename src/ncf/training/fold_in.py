@@ -30,7 +30,7 @@ def fold_in(model: Network, row: Interactions, recipe: FoldInSettings) -> Tensor
         recency_weights(row, recipe.recency, recipe.recency_floor).astype(float),
     )
     random, table = np.random.default_rng(0), model.items.detach()
-    unseen = np.setdiff1d(np.arange(len(table)), items, assume_unique=True)
+    unseen = np.setdiff1d(np.arange(row.catalogue), items, assume_unique=True)
     negatives = recipe.negatives if targets is None and len(unseen) else 0
     pool = random.choice(unseen, min(NEGATIVES, len(unseen)) if negatives else 0, replace=False)
 
