@@ -11,6 +11,6 @@ evaluation:
 hydra:
   sweeper:
     params:
-      trainer.recency: 3,5
+      trainer.recency: 3,4,5
       trainer.recency_floor: 0.003,0.01
       trainer.l2: 0.007,0.012

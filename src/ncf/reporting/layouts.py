@@ -70,7 +70,11 @@ def table(study: Study, layout: Layout) -> Iterator[Block]:
         value = _setting(trial, layout.columns)
         return value if isinstance(value, str) else f"{layout.columns.rpartition('.')[2]} {text(value)}"
 
-    trials = _best(study, lambda trial: (row_of(trial), column_of(trial)))
+    def ascending(trial: Trial) -> list[float]:
+        values = (_setting(trial, key) for key in (layout.rows, layout.columns))
+        return [value if isinstance(value, int | float) else 0 for value in values]
+
+    trials = sorted(_best(study, lambda trial: (row_of(trial), column_of(trial))), key=ascending)
     for metric in study.metrics():
         rows: dict[str, dict[str, Any]] = {}
         for trial in trials:

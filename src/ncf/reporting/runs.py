@@ -16,7 +16,7 @@ from ncf.evaluation.metrics import Estimate, estimates
 T = TypeVar("T")
 SOLVED = ("Popularity", "ItemKNN", "EASE", "ALS")  # they ignore the trainer and the loss
 TASK = ("data.", "evaluation.negatives", "evaluation.max_")  # scores compare only where these agree
-INCIDENTAL = ("seed", "resume", "cache.", "report.", "evaluation.ks", "data.name", "data.path")
+INCIDENTAL = ("seed", "resume", "cache.", "report.", "tuned.", "evaluation.ks", "data.name", "data.path")
 METRICS = {"implicit": ("hr@10", "ndcg@10"), "rating": ("mae", "rmse"), "label": ("auc", "log_loss")}
 RECENCY = " (with recency)"
 
@@ -153,7 +153,10 @@ class Study:
 
         across_models = within(lambda run: (run.config.get("report.method"), run.solved))
         keys = within(lambda run: run.method) + [key for key in across_models if not key.startswith("model.")]
-        return list(dict.fromkeys(keys))
+        # An experiment may look a stage's settings up from the ones that it sweeps.
+        swept = [key for key in keys if not key.startswith("trainer.stages.")]
+        places = {(trial.name, *map(trial.first.settings.get, swept)) for trial in self.trials}
+        return list(dict.fromkeys(swept if len(places) == len(self.trials) else keys))
 
     def choices(self, trial: Trial) -> dict[str, Any]:
         """What tells `trial` from the others. None where a setting does not apply to it."""

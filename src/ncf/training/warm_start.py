@@ -38,7 +38,7 @@ def continuing(earlier: SavedModel, split: Split, settings: Settings) -> Method:
             brief["recency"] = 0.0
         settings = settings.model_copy(update={"trainer": settings.trainer.model_copy(update=brief)})
         new = np.flatnonzero(~split.data.user_ids.isin(earlier.data.user_ids))
-        for user in new if len(new) <= MOST_FOLDED_IN else []:  # one pass would teach them little
+        for user in new.tolist() if len(new) <= MOST_FOLDED_IN else []:  # one pass would teach them little
             row = in_standard_scores(split.train.row(user), earlier.scale)
             model.users.data[user] = fold_in(model, row, earlier.fold_in)[0]
     weights = model.state_dict()
