@@ -248,7 +248,7 @@ def fold_in() -> Rows:
     chosen = random.choice(len(test.users), 500, replace=False)
     users, histories = ids.user_ids[test.users[chosen]], frame.groupby("user")["item"].agg(list)
     candidates = [ids.item_ids[[test.items[row], *test.negatives[row]]] for row in chosen]
-    for factors, recency in [(8, 0), (32, 0), (32, 4)]:
+    for factors, recency in [(8, 0), (32, 4)]:
         settings = (
             f"model.factors={factors} trainer.recency={recency} trainer.l2=0.01 trainer.epochs=8 "
             "evaluation.test=false"

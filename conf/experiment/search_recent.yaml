@@ -1,5 +1,5 @@
 # @package _global_
-# The search behind experiment=recent, on its GMF branch. It never looks at the test rows.
+# A search around experiment=recent, on its GMF branch. It never looks at the test rows.
 defaults:
   - recent
   - _self_
@@ -13,4 +13,4 @@ hydra:
     params:
       trainer.recency: 3,4,5
       trainer.recency_floor: 0.003,0.01
-      trainer.l2: 0.007,0.012
+      trainer.l2: 0.007,0.01,0.015

@@ -88,7 +88,7 @@ def test_pretraining_and_fusion_learn_given_targets(feedback, loss, metric):
     ],
 )
 def test_tutorial_recipes_run(experiment, layers):
-    metrics = train(f"experiment={experiment}", *SMALL, "trainer.epochs=2").metrics
+    metrics = train(f"experiment={experiment}", *SMALL, "data.items=50", "trainer.epochs=6").metrics
     assert metrics["model"]["layers"] == layers
-    first, second = metrics["stages"][0]["history"]
-    assert second["loss"] < first["loss"]
+    first, *_, last = metrics["stages"][0]["history"]
+    assert last["loss"] < 0.98 * first["loss"]
