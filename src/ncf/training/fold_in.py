@@ -8,6 +8,7 @@ from torch import Tensor
 from ncf.config.training import FoldInSettings
 from ncf.data.interactions import Interactions
 from ncf.data.sampling import recency_weights
+from ncf.kernels.threads import torch_threads
 from ncf.models import Network
 from ncf.training.losses import group_losses
 
@@ -19,6 +20,7 @@ PRIOR = 0.25  # the weight of a Gaussian fitted to the trained users
 
 @torch.inference_mode(False)
 @torch.enable_grad()
+@torch_threads(1)  # its idle threads and those of SciPy's BLAS would spin against each other
 def fold_in(model: Network, row: Interactions, recipe: FoldInSettings) -> Tensor:
     """Minimise the training objective for the one user of `row`.
 
