@@ -11,7 +11,7 @@ from support import answers_of, dataset_of, day, events_of, log_of, planted, spl
 from ncf.data.holdout import TEST, VALIDATION
 from ncf.data.log import DISLIKE
 from ncf.data.splitting import Earlier
-from ncf.data.updates import with_newer_events
+from ncf.data.updates import what_is_lacking, with_newer_events
 from ncf.errors import NcfError
 
 rows = st.tuples(st.sampled_from("abc"), st.sampled_from("wxyz"), st.integers(1, 4), st.sampled_from([1, -1]))
@@ -122,3 +122,22 @@ def test_a_day_of_reorders_is_accepted_beside_a_stray_date():
     old.loc[0, "time"] = day(9000)
     _, seen = updated(old, old[1:100].assign(time=day(420)))
     assert (~seen).sum() == 99
+
+
+def test_refunds_may_carry_the_dates_of_their_orders():
+    old = [(f"u{number}", "x", day(number), 1) for number in range(60)]
+    data, _ = updated(old, [(user, item, time, -1) for user, item, time, _ in old[:30]])
+    assert len(positives(data)) == 30
+
+
+def test_a_view_is_not_a_copy_of_the_purchase_on_its_day():
+    data, _ = updated([("a", "x", day(0), 1), ("a", "y", day(0), 0)], [("a", "x", day(0), 0)])
+    assert sorted(data.events.amounts) == [0, 0, 1]
+
+
+@pytest.mark.parametrize(("first_day", "is_missing"), [(20, False), (26, False), (28, False), (29, True)])
+def test_missing_days_are_named_and_a_weekend_is_not(first_day, is_missing):
+    weekdays = [("a", "x", day(number)) for number in range(26) if number % 7 < 5]
+    sentences = what_is_lacking(dataset_of(weekdays).events, log_of([("a", "y", day(first_day))]))
+    assert any("between 2024-01-26 and 2024-01-30" in each for each in sentences) == is_missing
+    assert len(sentences) == is_missing

@@ -168,9 +168,10 @@ def test_auto_splits_by_time_where_the_log_allows(sizes, dates, kind, reason):
     assert reason in facts["reason"]
 
 
-def test_a_stray_date_does_not_move_the_window():
+@pytest.mark.parametrize("dates", [["2099-12-31"], [day(460)], [day(420), day(430), day(440), day(450)]])
+def test_stray_dates_and_pre_orders_do_not_move_the_window(dates):
     rows = planted(600, 200, 12_000, dates=True)
-    stray = table([("u1", "i1", pd.Timestamp("2099-12-31"))])
+    stray = table([("u1", "i1", pd.Timestamp(date)) for date in dates])
     assert split_of(pd.concat([rows, stray])).holdout.facts == split_of(rows).holdout.facts
 
 
@@ -206,3 +207,9 @@ def test_negatives_are_uniform():
     fold = split_of(rows + [(f"only {item}", item, 1) for item in range(20)]).fold(TEST)
     drawn = np.bincount(sample_negatives(fold, 5).ravel(), minlength=23)
     assert drawn[fold.known.item_ids.str.isdigit()] == pytest.approx(750, rel=0.12)
+
+
+def test_the_first_day_after_a_holiday_is_not_stray():
+    rows = planted(1000, 200, 20_000, dates=True)
+    reopened = pd.concat([rows, rows.head(40).assign(time=day(421))])
+    assert dataset_of(reopened).events.now == day(421).value // 1000

@@ -135,7 +135,7 @@ def _after_earlier(
                     "Give the rows as data=file."
                 )
             (data, seen), read = with_newer_events(earlier.data, log, settings.data.repeats), _facts_of(log)
-            read["meaning"] += what_is_lacking(earlier.data.events, log)
+            read["meaning"] += what_is_lacking(earlier.data.events, log) + _stray_dates(data.events)
     read["meaning"].append(f"The update adds {counted(int((~seen).sum()), 'event')} to the starting model.")
     codes = (
         data.user_ids.get_indexer(earlier.data.user_ids[: earlier.n_users]),

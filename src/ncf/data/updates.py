@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ncf.data.calendar import DAY
+from ncf.data.calendar import DAY, date_of
 from ncf.data.dataset import Dataset, joined
 from ncf.data.events import Events
 from ncf.data.ids import Vocabulary
@@ -13,6 +13,7 @@ from ncf.data.log import DISLIKE, Log
 from ncf.errors import NcfError
 
 FEWEST_SHIFTED, SHIFTED_SHARE = 20, 0.9  # of the rows that are dated within the saved model's log
+RECENT_DAYS = 28
 
 
 def with_newer_events(earlier: Dataset, log: Log, repeats: bool = False) -> tuple[Dataset, np.ndarray]:
@@ -33,7 +34,7 @@ def with_newer_events(earlier: Dataset, log: Log, repeats: bool = False) -> tupl
 
 
 def what_is_lacking(earlier: Events, log: Log) -> list[str]:
-    """Sentences on the columns that the saved model's log had, and that this one seems to have lost."""
+    """Sentences on the columns and the days that this log seems to have lost."""
     sentences = []
     if earlier.calendar and not log.calendar:
         sentences.append(
@@ -41,16 +42,33 @@ def what_is_lacking(earlier: Events, log: Log) -> list[str]:
         )
     if earlier.amounts is not None and earlier.amounts.max() > 1 and not log.is_shop:
         sentences.append(
-            "These rows have no quantities, as the starting model's had, so no return shows in one "
-            "(data.quantity)."
+            "The starting model's log had quantities and this one has none, so each row counts as a purchase "
+            "unless its kind says otherwise (data.quantity)."
         )
-    return sentences
+    return sentences + _missing_days(earlier, log)
+
+
+def _missing_days(earlier: Events, log: Log) -> list[str]:
+    """A night's update that failed leaves a gap which is longer than any of the last four weeks."""
+    end = earlier.now
+    if not (earlier.calendar and log.calendar) or end is None or earlier.times is None or log.times is None:
+        return []
+    later = log.times[log.times > end - DAY]
+    days = np.unique(earlier.times[earlier.times > end - RECENT_DAYS * DAY].clip(max=end) // DAY)
+    if not len(later) or len(days) < 2 or later.min() // DAY - days[-1] <= np.diff(days).max():
+        return []
+    return [
+        f"No event lies between {date_of(end)} and {date_of(int(later.min()))}. "
+        "If those days are missing, give them in the next update: exports may overlap."
+    ]
 
 
 def _refuse_shifted_copies(events: Events, is_new: np.ndarray, keep: np.ndarray, old_end: int) -> None:
     """Old rows that come again in another time zone, or without their hours, would count twice."""
     assert events.times is not None
     backdated = is_new & (events.times < old_end - DAY * events.calendar)
+    if events.amounts is not None:  # a refund may carry its order's date
+        backdated &= events.amounts >= 0
     shifted = np.count_nonzero(backdated & keep & events.shares_pair(~is_new))
     if shifted >= FEWEST_SHIFTED and shifted > SHIFTED_SHARE * np.count_nonzero(backdated):
         raise NcfError(
@@ -85,6 +103,8 @@ def _without_copies(
     keys = {"user": events.users(), "item": events.items}
     if by_time and events.times is not None:
         keys["time"] = events.times
+    if events.amounts is not None and (events.amounts[~is_new] == 0).any():
+        keys["is_view"] = events.amounts == 0  # where times are whole days, it is not that day's purchase
     if events.amounts is not None:
         # A dislike and a like at one time are one rating, which the newer log corrects.
         keys["is_return"] = (events.amounts < 0) & (events.amounts != DISLIKE)
