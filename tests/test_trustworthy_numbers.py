@@ -213,7 +213,7 @@ def test_a_log_of_pairs_is_validated_and_no_worse_than_popularity():
         ("model.factors=0", "model.factors=0: should be greater than or equal to 1"),
         ("model.layers=[7,4]", "must be even"),
         ("trainer.optimizer=adamw", "'adam', 'sgd'"),
-        ("data.feedback=rating", "Use loss=mse"),
+        ("data.feedback=rating loss=bce", "Use loss=mse"),
         ("data.feedback=label loss=bpr", "samples no negatives"),
         ("data.feedback=rating loss=mse model=ease", "cannot predict a rating"),
     ],

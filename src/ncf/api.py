@@ -2,6 +2,7 @@
 
 import json
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,8 @@ def fit(
     if items is not None and not isinstance(items, pd.DataFrame):
         settings["data"], items = settings.get("data", {}) | {"item_features": items}, None
     choices, changes = ["data=file"], OmegaConf.create()
-    for key, value in json.loads(json.dumps(settings, default=_plain)).items():
+    for key, given_value in settings.items():
+        value = json.loads(json.dumps(given_value, default=partial(_plain, key)))
         if key in GROUPS and isinstance(value, str):
             choices.append(f"{key}={value}")
         else:
@@ -66,16 +68,16 @@ def fit(
         return run(checked, Path(out), interactions, items)
 
 
-def _plain(value: Any) -> Any:
+def _plain(key: str, value: Any) -> Any:
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     if isinstance(value, Path | date):
         return str(value)
     raise NcfError(
-        f"A setting cannot be a {type(value).__name__}. Give a number, text, a path, a list or a dict."
+        f"{key}= cannot hold a {type(value).__name__}. Give a number, text, a path, a list or a dict."
     )
 
 
 def load(folder: str | Path) -> Recommender:
-    """Open the model in a run's folder, or in its `model/`."""
+    """Open the model in a run's folder or its `model/`, or the newest in a folder of runs."""
     return Recommender.load(folder)

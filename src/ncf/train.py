@@ -16,7 +16,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from ncf.commands import sweep
 from ncf.commands.ending import short_errors
-from ncf.config.loading import checked, explained, values_of, with_default_model
+from ncf.config.loading import checked, explained, values_of, with_defaults_for_feedback
 from ncf.config.quoting import quote_text
 from ncf.config.settings import Settings
 from ncf.errors import NcfError
@@ -123,7 +123,7 @@ def _finished_job(settings: Settings, folder: Path) -> float:
 
 def main() -> None:
     multirun = bool({"-m", "--multirun"} & set(sys.argv))
-    sys.argv[1:] = with_default_model([quote_text(argument, multirun) for argument in sys.argv[1:]])
+    sys.argv[1:] = with_defaults_for_feedback([quote_text(argument, multirun) for argument in sys.argv[1:]])
     if multirun:  # where Hydra would ignore it
         sys.argv[1:] = [re.sub(r"^hydra\.run\.dir=", "hydra.sweep.dir=", each) for each in sys.argv[1:]]
     elif resuming := [at for at, each in enumerate(sys.argv) if re.match("resume=(?!null$)", each)]:

@@ -166,7 +166,7 @@ def test_a_neumf_keyword_asks_for_it_too_and_ratings_and_recipes_get_neumf():
     with pytest.raises(NcfError, match="Add model=neumf"):
         ncf.fit(planted(), model={"factors": 8})
     for overrides in (
-        "data.feedback=rating loss=mse model.factors=8",
+        "data.feedback=rating model.factors=8",
         "experiment=best",
         "experiment=recent",
     ):

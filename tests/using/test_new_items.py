@@ -111,3 +111,21 @@ def test_content_against_its_definition():
 def test_grouplens_data_brings_its_own(name):
     metrics = train(f"data={name}", "model=content", "data.item_features=true").metrics
     assert "'title' as text, 'genres' as tags" in summary(metrics, Path("run"))
+
+
+def test_an_item_of_which_nothing_is_known_is_like_no_other():
+    blank = pd.DataFrame({"item": ["blank"], "title": [None]})
+    items = pd.concat([catalogue(200), blank])
+    model = ncf.fit(planted(), "model.members.history=null", item_features=items)
+    neighbours = model.similar_items("blank", k=3)
+    assert not neighbours["score"].any()
+    assert list(neighbours["item"]) == list(model.recommend("nobody", k=3, unknown="popular")["item"])
+    pd.testing.assert_frame_equal(model.recommend(history=["i1", "blank"]), model.recommend(history=["i1"]))
+
+
+def test_features_may_follow_an_items_first_sale(run, tmp_path):
+    sold = pd.DataFrame({"user": ["u1"], "item": "i243", "time": 10**7})
+    ncf.fit(sold, init_from=run, out=tmp_path / "sold")
+    catalogue(244).to_csv(tmp_path / "items.csv", index=False)
+    described = train("data=file", f"init_from={tmp_path}/sold", f"data.item_features={tmp_path}/items.csv")
+    assert share_of_taste(described.similar_items("i243", k=10)["item"], 3) >= 0.5

@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from support import LATE, QUICK, events_of, items_of, planted, table, train
+from support import LATE, QUICK, command, events_of, items_of, planted, table, train
 
 import ncf
 from ncf.config.loading import composed
@@ -109,7 +109,7 @@ def test_an_update_says_which_columns_it_misses(tmp_path):
     ncf.fit(planted(dates=True).assign(quantity=2), model="pop", out=tmp_path)
     meaning = " ".join(ncf.fit(table([("new", "i1")]), init_from=tmp_path).metrics["data"]["meaning"])
     assert "no dates" in meaning
-    assert "no quantities" in meaning
+    assert "had quantities and this one has none" in meaning
 
 
 def test_an_update_refuses_what_it_cannot_do(tmp_path):
@@ -140,3 +140,36 @@ def test_views_stay_views_when_the_first_refund_comes(tmp_path):
         assert events_of(ncf.fit(newer, init_from=tmp_path).saved.data) == whole
     nothing = ncf.fit(log[3:].assign(event="impression"), init_from=tmp_path)
     assert len(nothing.known) == 3
+
+
+def test_a_folder_of_runs_stands_for_the_last_to_finish(tmp_path):
+    runs = tmp_path / "runs"
+    ncf.fit(planted(), model="pop", out=runs / "monday")
+    for night in ("tuesday", "wednesday"):
+        pd.DataFrame({"user": [night], "item": "i1", "time": LATE}).to_csv(tmp_path / "new.csv", index=False)
+        update = "data=file", "data.path=new.csv", "init_from=runs", f"hydra.run.dir=runs/{night}"
+        command("ncf-train", *update, cwd=tmp_path)
+    assert {"tuesday", "wednesday"} < set(ncf.load(runs).user_ids)
+    assert "wednesday, the last" in command("ncf-recommend", f"model={runs}", "users=[tuesday]").stderr
+    (runs / "multirun.yaml").touch()
+    with pytest.raises(NcfError, match="is a sweep"):
+        ncf.load(runs)
+
+
+def test_new_items_without_features_resemble_what_their_users_have(tmp_path):
+    ncf.fit(planted(1000, 200, 20_000), model="history", out=tmp_path)
+    rows = planted(1000, 200, 20_000)
+    fans = {item: rows.loc[rows["item"] == item, "user"].head(20) for item in ("i3", "i7")}
+    sold = pd.concat(pd.DataFrame({"user": users, "item": f"like {item}"}) for item, users in fans.items())
+    model = ncf.fit(sold.assign(time=LATE), init_from=tmp_path)
+    for taste in "37":
+        assert model.similar_items(f"like i{taste}")["item"].str.endswith(taste).mean() >= 0.7
+
+
+def test_a_charge_leaves_the_lists_once_its_title_shows_it(tmp_path):
+    rows = planted().assign(quantity=1)
+    ncf.fit(rows, model="pop", out=tmp_path / "first")
+    pd.DataFrame({"item": ["i0"], "title": "Postage"}).to_csv(tmp_path / "titles.csv", index=False)
+    today = rows[rows["item"].isin(["i0", "i1"])].assign(time=LATE)
+    model = ncf.fit(today, init_from=tmp_path / "first", data={"titles": tmp_path / "titles.csv"})
+    assert "i0" not in set(model.recommend(k=200)["item"])

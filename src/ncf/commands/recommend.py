@@ -1,6 +1,5 @@
 """`ncf-recommend`: lists from a saved model."""
 
-import re
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,6 +10,8 @@ from pydantic import BeforeValidator, model_validator
 from ncf.commands.arguments import ModelArguments
 from ncf.commands.ending import short_errors
 from ncf.config.base import Count
+from ncf.config.quoting import listed_texts
+from ncf.storage.finding import newest_in
 from ncf.system.importing import lasting_imports
 from ncf.system.terminal import progress_bar, say
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from ncf.serving.recommender import Recommender
 
 USAGE = """\
-Recommend from a model that ncf-train saved. DIR is a run's folder or its model/.
+Recommend from a model that ncf-train saved. DIR is a run's folder, its model/, or a folder of runs.
 
   ncf-recommend model=DIR k=10 out=recs.csv       every user
   ncf-recommend model=DIR users=[a,b]             these users
@@ -40,18 +41,13 @@ Recommend from a model that ncf-train saved. DIR is a run's folder or its model/
 
 A list is [a,b], with quotes round an id that has a comma, or @FILE with an id on each line."""
 
-LIST_ITEM = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]*?))\s*,""")
-
 
 def _split(text: str) -> list[str]:
-    """Ids are text, so `007` and `null` stay as typed."""
     if text.startswith("@"):
         from ncf.data.tables import read_ids
 
         return read_ids(Path(text[1:]).expanduser())
-    if text.startswith("[") and text.endswith("]"):
-        text = text[1:-1]
-    return [item for parts in LIST_ITEM.findall(text + ",") if (item := "".join(parts))]
+    return listed_texts(text)
 
 
 Ids = Annotated[list[str] | None, BeforeValidator(_split)]
@@ -96,7 +92,10 @@ def recommend(request: Request) -> None:
         from ncf.serving.recommender import Recommender
 
     request.import_plugin()
-    write_lists(_tables(Recommender.load(request.model), request), request.out and request.out.expanduser())
+    given = request.model.expanduser()
+    if (folder := newest_in(given)) != given:
+        say(f"Using {folder}, the last to finish in {given}.")
+    write_lists(_tables(Recommender.load(folder), request), request.out and request.out.expanduser())
 
 
 def _tables(recommender: "Recommender", request: Request) -> Iterable["pd.DataFrame"]:

@@ -39,18 +39,23 @@ def values_of(config: DictConfig) -> dict[str, Any]:
     return values
 
 
-def with_default_model(overrides: Sequence[str]) -> list[str]:
-    """`model=auto` ranks, so a file of ratings or labels gets NeuMF. A config cannot say that by itself."""
-    predicting = [
-        at for at, each in enumerate(overrides) if re.fullmatch("data.feedback=(rating|label)", each)
-    ]
-    if not predicting or any(re.match("(model|method|experiment|resume)=", each) for each in overrides):
+def with_defaults_for_feedback(overrides: Sequence[str]) -> list[str]:
+    """Ratings and labels get NeuMF, since `model=auto` ranks, and ratings get MSE. No config can say that."""
+
+    def given(pattern: str) -> list[int]:
+        return [at for at, each in enumerate(overrides) if re.match(pattern, each)]
+
+    predicting = given("data.feedback=(rating|label)$")
+    if not predicting or given("(method|experiment|resume)="):
         return list(overrides)
-    return [*overrides[: predicting[0]], "model=neumf", *overrides[predicting[0] :]]
+    defaults = [] if given("model=") else ["model=neumf"]
+    if "data.feedback=rating" in overrides and not given("loss="):
+        defaults.append("loss=mse")
+    return [*overrides[: predicting[0]], *defaults, *overrides[predicting[0] :]]
 
 
 def composed(overrides: Sequence[str], changes: DictConfig | None = None) -> dict[str, Any]:
-    overrides = with_default_model(overrides)
+    overrides = with_defaults_for_feedback(overrides)
     with explained(overrides):
         config = _compose(overrides)
         OmegaConf.set_struct(config, False)

@@ -32,8 +32,7 @@ def quote_text(argument: str, multirun: bool) -> str:
     if equals and name.startswith(MAPS) and value != "null":
         return _map(name, value)
     if equals and name in LISTS and value != "null" and not (multirun and "],[" in value):
-        items = LIST_ITEM.findall(value.removeprefix("[").removesuffix("]") + ",")
-        return f"{key}=[{','.join(_quoted(text) for parts in items if (text := ''.join(parts)))}]"
+        return f"{key}=[{','.join(map(_quoted, listed_texts(value)))}]"
     if (
         not equals
         or name not in (*PATHS, *FOLDERS, *NAMES, *TEXTS)
@@ -48,6 +47,13 @@ def quote_text(argument: str, multirun: bool) -> str:
     return f"{key}=" + ",".join(
         part if name in NAMES and part.isdecimal() else _quoted(part.replace("${", r"\${")) for part in parts
     )
+
+
+def listed_texts(text: str) -> list[str]:
+    """The entries of `[a,"b, c"]`, with or without its brackets. `007` and `null` stay as typed."""
+    if text.startswith("[") and text.endswith("]"):
+        text = text[1:-1]
+    return [entry for parts in LIST_ITEM.findall(text + ",") if (entry := "".join(parts))]
 
 
 def _map(name: str, value: str) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from ncf.config.data import FileSettings, Treatment
 from ncf.data.log import DISLIKE, Log
 from ncf.errors import NcfError, NoRowsError
+from ncf.system.words import counted
 
 # A kind has to match whole, less its case and punctuation, so that return_visit is no return.
 THING = (
@@ -120,7 +121,7 @@ class Meaning:
 
         if returns := np.count_nonzero(self.counts & bought & (quantities < 0)):
             self.sentences.append(
-                f"{_rows(returns)} with a negative number in {name}: taken as returns, which cancel "
+                f"{counted(returns, 'row')} with a negative number in {name}: taken as returns, which cancel "
                 "purchases (data.quantity)."
             )
         # A view may have the quantity 0, but less than none in a cart is a removal.
@@ -184,21 +185,18 @@ class Meaning:
     def _leave_out(self, rows: np.ndarray, which: str, key: str) -> None:
         if count := np.count_nonzero(rows & self.counts):
             self.counts &= ~rows
-            self.sentences.append(f"{_rows(count)} {which}: left out ({key}).")
+            self.sentences.append(f"{counted(count, 'row')} {which}: left out ({key}).")
 
     def _dislike(self, rows: np.ndarray, name: str) -> None:
         if self._amounts is None:
             self._amounts = np.ones(len(rows), np.float32)
         self._amounts[rows] = DISLIKE
+        disliked = counted(np.count_nonzero(rows & self.counts), "row")
         self.sentences.append(
-            f"{_rows(np.count_nonzero(rows & self.counts))} with a negative number in {name}: taken as "
+            f"{disliked} with a negative number in {name}: taken as "
             "dislikes (data.rating=none keeps them as likes)."
         )
 
 
 def _remark(treatment: Treatment) -> str:
     return "" if treatment == 1 else f" ({TAKEN_AS.get(treatment) or f'weight {treatment:g}'})"
-
-
-def _rows(count: int | np.integer) -> str:
-    return f"{count:,} row{'' if count == 1 else 's'}"

@@ -1,4 +1,4 @@
-"""The losses of `ncf.training.losses`, with their slopes worked out by hand."""
+"""The losses of `ncf.models.losses`, with their slopes worked out by hand."""
 
 import math
 from typing import Any

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 
 from ncf.config.settings import Settings
@@ -88,11 +89,11 @@ class Trained(Learner):
 
 
 class Updating(Learner):
-    """Makes a run an update of a saved model, which had these `events`."""
+    """Makes a run an update of a saved model, which knew `before`."""
 
-    def __init__(self, learner: Learner, start: Fitted, events: Events) -> None:
+    def __init__(self, learner: Learner, start: Fitted, before: Dataset) -> None:
         super().__init__(learner.settings)
-        self.learner, self.start, self.events = learner, start, events
+        self.learner, self.start, self.before = learner, start, before
         self.reads_features = learner.reads_features
         self.gains_from_gpu, self.can_use_gpu = learner.gains_from_gpu, learner.can_use_gpu
 
@@ -100,13 +101,17 @@ class Updating(Learner):
         self.learner.check(known, device)
 
     def fit(self, stages: Stages) -> Fitted:
-        before, now = ((len(each), len(each.positives)) for each in (self.events, stages.known.events))
-        if stages.evaluator is None and now == before:
+        if stages.evaluator is None and self._state(stages.known) == self._state(self.before):
             return self.start.grown(stages.known)
         return self.learner.update(stages, self.start, None)
 
     def refit(self, stages: Stages, validated: Fitted) -> Fitted:
         return self.learner.update(stages, self.start, None if validated.score is None else validated)
+
+    def _state(self, known: Dataset) -> tuple[int, int, str | None]:
+        """What changes when there is anything to learn: the events, or the features of the earlier items."""
+        features = known.features and known.features.of(np.arange(self.start.n_items))
+        return len(known.events), len(known.events.positives), features.fingerprint if features else None
 
 
 def outline(blueprint: Blueprint, known: Events) -> Any:

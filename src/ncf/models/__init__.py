@@ -1,7 +1,7 @@
 """Every model that ranks, behind one scoring interface."""
 
 from ncf.models.als import ALS
-from ncf.models.base import Model, Scorer, Solved
+from ncf.models.base import Likeness, Model, Scorer, Solved
 from ncf.models.blueprint import Blueprint, Fitted
 from ncf.models.content import Content
 from ncf.models.counts import Again, Popularity, Trending
@@ -25,6 +25,7 @@ __all__ = [
     "History",
     "HistoryModel",
     "ItemKNN",
+    "Likeness",
     "Model",
     "Network",
     "NeuMF",

@@ -13,6 +13,7 @@ from ncf.data.queries import Queries
 # From queries, and a row of candidates for each or None for all items, to a new row of scores for each.
 # A scorer changes nothing, so many threads may call one at once.
 Scorer = Callable[[Queries, Tensor | None], Tensor]
+Likeness = Callable[[Tensor], Tensor]  # from some items, to a new row for each of how like it every item is
 
 
 class Model(nn.Module):
@@ -53,12 +54,12 @@ class Model(nn.Module):
     def item_vectors(self) -> Tensor | None:
         return None
 
-    def similarities(self, items: Tensor) -> Tensor | None:
-        """How like each of `items` every item is, if the model can tell."""
+    def likeness(self) -> Likeness | None:
+        """From the weights as they are now, if the model can tell."""
         if (vectors := self.item_vectors()) is None:
             return None
-        vectors = nn.functional.normalize(vectors)
-        return vectors[items] @ vectors.T
+        directions = nn.functional.normalize(vectors)
+        return lambda items: directions[items] @ directions.T
 
 
 class Solved(Model):

@@ -82,7 +82,7 @@ class Fitted:
     def grown(self, known: Dataset) -> "Fitted":
         """The same model, with a row for each further user and item that `known` numbers after its own."""
         sizes = known.events.n_users, known.events.n_items
-        if sizes == (self.n_users, self.n_items):
+        if sizes == (self.n_users, self.n_items) and known.features is None:  # which may have changed
             return self
         weights = {}
         for name, outline in self.blueprint.outline(*sizes).state_dict().items():

@@ -2,8 +2,7 @@
 
 import numpy as np
 import torch
-from scipy.sparse import diags_array
-from torch import Tensor
+from scipy.sparse import csr_array, diags_array
 
 from ncf.data.dataset import Dataset
 from ncf.kernels.content import nearest_by_terms
@@ -11,9 +10,8 @@ from ncf.kernels.threads import in_parallel
 from ncf.models.base import Scorer, pick
 from ncf.models.neighbours import Neighbourhood
 
-MOST_COMPARISONS = (
-    2e9  # of one item's term with another's; past that, a common term reaches only popular items
-)
+# Of one item's term with another's. Past that, a common term reaches only popular items.
+MOST_COMPARISONS = 2e9
 FEWEST_HOLDERS = 200
 
 
@@ -63,10 +61,10 @@ class Content(Neighbourhood):
         weights = self.weights[n_items:].pow_(self.power)
         weights /= (weights.sum(1, keepdim=True) + self.shrink).clamp_(min=1e-12)
 
-    def similarities(self, items: Tensor) -> Tensor:
+    def likeness_links(self) -> csr_array:
         """Links in either direction, so that a known item has new ones among its neighbours."""
-        links, rows = self.links(), items.numpy()
-        return torch.from_numpy(np.maximum(links[rows].toarray(), links[:, rows].T.toarray()))
+        incoming = self.incoming_links()
+        return incoming.maximum(incoming.T)
 
     def scorer(self) -> Scorer:
         links = self.incoming_links()

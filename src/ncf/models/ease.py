@@ -2,12 +2,12 @@
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 from torch import Tensor, nn
 
 from ncf.data.dataset import Dataset
 from ncf.errors import NcfError
-from ncf.models.base import Scorer, pick
+from ncf.models.base import Likeness, Scorer, pick
 from ncf.models.item_to_item import ItemToItem, overlaps
 
 
@@ -66,10 +66,9 @@ class EASE(ItemToItem):
     def scorer(self) -> Scorer:
         return lambda queries, candidates: pick(self._linked(self.read(queries)), candidates)
 
-    def similarities(self, items: Tensor) -> Tensor:
-        n_items = len(self.weights if self.places is None else self.places)
-        alone = np.ones(len(items), np.float32), items.numpy(), np.arange(len(items) + 1)
-        return self._linked(csr_array(alone, shape=(len(items), n_items)))
+    def likeness(self) -> Likeness:
+        alone = eye_array(len(self.weights if self.places is None else self.places), dtype=np.float32).tocsr()
+        return lambda items: self._linked(alone[items.numpy()])
 
     def _linked(self, histories: csr_array) -> Tensor:
         """`histories @ weights`, several times as fast as SciPy has it."""

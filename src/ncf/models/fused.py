@@ -1,6 +1,8 @@
 """Unlike models, fused: the paper's move, with any scorers in place of GMF and MLP."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,13 @@ from torch import Tensor, nn
 
 from ncf.data.dataset import Dataset
 from ncf.data.queries import Queries
-from ncf.models.base import Model, Scorer, pick
+from ncf.models.base import Likeness, Model, Scorer, pick
 from ncf.models.blueprint import Blueprint
 
 # A member's weights. A known item has two terms: its standard score, and that with its extremes flattened.
 # An item without events has a constant and only the flattened score, since an extreme one is a guess.
 LINEAR, FLAT, NEW_FLAT, NEW_CONSTANT, TERMS = range(5)
+NEW_AT_ONCE = 64  # items, whose likeness to all others is held
 
 
 def standardised_(scores: Tensor) -> Tensor:
@@ -22,6 +25,12 @@ def standardised_(scores: Tensor) -> Tensor:
     scores -= scores.mean(1, keepdim=True)
     norms = torch.linalg.vector_norm(scores, dim=1, keepdim=True).clamp_(min=1e-20)
     return scores.mul_(scores.shape[1] ** 0.5 / norms)
+
+
+def _deviations(rows: Tensor) -> Tensor:
+    """Several times as fast as torch's `std`."""
+    squares = torch.linalg.vector_norm(rows, dim=1, keepdim=True).square() / rows.shape[1]
+    return (squares - rows.mean(1, keepdim=True).square()).clamp_(min=1e-20).sqrt_()
 
 
 def flattened(standard: Tensor) -> Tensor:
@@ -47,11 +56,12 @@ class Fused(Model):
         parts = [
             (member.scorer(), member.reads_features, weights) for member, weights in weighted if any(weights)
         ]
+        likeness = cache(self.likeness)  # most histories have no new item, and never need it
 
         def score(queries: Queries, candidates: Tensor | None) -> Tensor:
             total = self.weights.new_zeros(len(queries.users), len(self.is_new))
             total_of_new = total.new_zeros(len(total), len(new))
-            by_ids = self._with_known_items(queries) if len(new) else queries
+            by_ids = self._with_known_items(queries, likeness) if len(new) else queries
             for scorer, featured, (linear, flat, new_flat, offset) in parts:
                 standard = standardised_(scorer(queries if featured else by_ids, None))
                 flat_scores = flattened(standard)
@@ -62,15 +72,18 @@ class Fused(Model):
 
         return score
 
-    def _with_known_items(self, queries: Queries) -> Queries:
+    def _with_known_items(self, queries: Queries, likeness: Callable[[], Any]) -> Queries:
         """For the members that know items by their events, a new item in a history becomes its look-alike."""
-        items = queries.history.items.copy()
-        new = np.flatnonzero(self.is_new.numpy()[items])
-        for places in np.array_split(new, len(new) // 64 + 1) if len(new) else []:
-            similarities = self.similarities(torch.from_numpy(items[places]).long())
-            assert similarities is not None
-            items[places] = similarities.masked_fill_(self.is_new, -torch.inf).argmax(1)
-        return queries._replace(history=replace(queries.history, items=items))
+        history = queries.history
+        places = np.flatnonzero(self.is_new.numpy()[history.items])
+        if not len(places):
+            return queries
+        new, which = torch.from_numpy(history.items[places]).long().unique(return_inverse=True)
+        nearest = [likeness()(part).masked_fill_(self.is_new, 0).max(1) for part in new.split(NEW_AT_ONCE)]
+        look_alikes = torch.cat([items.where(closeness > 0, -1) for closeness, items in nearest])
+        items = history.items.copy()
+        items[places] = look_alikes[which]
+        return queries._replace(history=replace(history, items=items).where(items >= 0))
 
     def welcome(self, n_users: int, n_items: int, known: Dataset) -> None:
         self.is_new[n_items:] = torch.from_numpy(known.new_items()[n_items:])
@@ -99,10 +112,16 @@ class Fused(Model):
         weighted = zip(self.weights[:, :NEW_FLAT].sum(1).tolist(), self.members, strict=True)
         return sorted(weighted, key=lambda pair: -pair[0])
 
-    def similarities(self, items: Tensor) -> Tensor | None:
-        terms, is_known = [], ~self.is_new[items, None]
-        for weight, member in self._by_weight():
-            found = member.similarities(items)
-            if found is not None:  # without features, a member can say nothing of a new item
-                terms.append(standardised_(found) * (max(weight, 1e-3) * (is_known | member.reads_features)))
-        return torch.stack(terms).sum(0) if terms else None
+    def likeness(self) -> Likeness | None:
+        """The weighted sum of the members' own, each divided by its deviation."""
+        found = [(weight, member, member.likeness()) for weight, member in self._by_weight()]
+        parts = [(max(weight, 1e-3), member.reads_features, own) for weight, member, own in found if own]
+
+        def alike(items: Tensor) -> Tensor:
+            total, is_known = torch.zeros(len(items), len(self.is_new)), ~self.is_new[items, None]
+            for weight, featured, own in parts:  # without features, a member can say nothing of a new item
+                rows = own(items)
+                total.addcmul_(rows, weight * (is_known | featured) / _deviations(rows))
+            return total
+
+        return alike if parts else None

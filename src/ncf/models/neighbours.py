@@ -11,7 +11,7 @@ from ncf.data.queries import Queries
 from ncf.kernels.follows import strongest_followers
 from ncf.kernels.links import add_linked
 from ncf.kernels.threads import by_rows, in_parallel
-from ncf.models.base import Scorer, pick
+from ncf.models.base import Likeness, Scorer, pick
 from ncf.models.counts import TIE_BREAK, relative_sales
 from ncf.models.item_to_item import ItemToItem, overlaps
 
@@ -45,8 +45,12 @@ class Neighbourhood(ItemToItem):
         links.eliminate_zeros()
         return links
 
-    def similarities(self, items: Tensor) -> Tensor:
-        return torch.from_numpy(self.links()[items.numpy()].toarray())
+    def likeness(self) -> Likeness:
+        links = self.likeness_links()
+        return lambda items: torch.from_numpy(links[items.numpy()].toarray())
+
+    def likeness_links(self) -> csr_array:
+        return self.links()
 
     def spread(self, queries: Queries, links: csr_array) -> Tensor:
         """`histories @ links`, several times as fast as SciPy has it."""

@@ -11,6 +11,7 @@ from ncf.config.settings import Settings
 from ncf.config.training import Recipe
 from ncf.config.unused import refuse_unused_keys
 from ncf.errors import NcfError
+from ncf.storage.finding import newest_in
 from ncf.storage.manifest import read_manifest
 
 OF_ONE_FILE = {"source", "name", "path", "titles", "item_features"}
@@ -27,7 +28,8 @@ def _with_carried_keys(values: dict[str, Any], overrides: Sequence[str]) -> Sett
     """A key keeps the saved model's value unless `overrides` name it or a config changes it."""
     if not values["init_from"] or values["resume"]:
         return checked(Settings, values)
-    earlier = read_manifest(Path(values["init_from"]))[1]["config"]
+    start = newest_in(Path(values["init_from"]))
+    earlier = read_manifest(start)[1]["config"]
     given = {override.partition("=")[0].lstrip("+") for override in overrides}
     source = ["data=file"] if values["data"]["source"] == "file" else []
     defaults = composed([*source, "model=pop"])  # the model is not compared, and this one is quick to compose
@@ -59,6 +61,7 @@ def _with_carried_keys(values: dict[str, Any], overrides: Sequence[str]) -> Sett
         Settings,
         values
         | {
+            "init_from": str(start),
             "data": data,
             "model": earlier["model"],
             "loss": earlier["loss"] if same_loss else values["loss"],

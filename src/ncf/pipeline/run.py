@@ -33,7 +33,7 @@ def run(
     earlier = read_model(Path(settings.init_from)) if settings.init_from else None
     if earlier is not None:
         say(f"Updating {settings.init_from}, which keeps its shape and its choices.")
-        learner = Updating(learner, earlier.fitted, earlier.known.events)
+        learner = Updating(learner, earlier.fitted, earlier.known)
 
     with hardware(settings, learner) as device:
         split = load_split(settings, frame, earlier.past if earlier else None, items)

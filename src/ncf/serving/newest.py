@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ncf.errors import NcfError
 from ncf.serving.recommender import Recommender
 from ncf.storage import run_folder
-from ncf.storage.manifest import MANIFEST
+from ncf.storage.finding import finished_models
 
 log = logging.getLogger("ncf.serve")
 
@@ -38,24 +38,6 @@ class State(NamedTuple):
     version: Version
     loaded: datetime
     problem: str | None = None  # why the newest model is not this one
-
-
-def finished_models(folder: Path) -> list[Path]:
-    """The folder itself if it is a run or a model. Otherwise those in it, the last to finish first."""
-    if _last_written(folder):
-        return [folder.resolve()]
-    if not folder.is_dir():
-        raise NcfError(f"{folder} is not a folder.")
-    marks = {child: _last_written(child) for child in folder.glob("[!.]*")}
-    finished = [(mark.stat().st_mtime_ns, child.resolve()) for child, mark in marks.items() if mark]
-    if not finished:
-        raise NcfError(f"{folder} holds no finished run or model.")
-    return [child for _, child in sorted(finished, reverse=True)]
-
-
-def _last_written(folder: Path) -> Path | None:
-    """The file that shows a run or a model to be complete."""
-    return next((folder / name for name in (run_folder.METRICS, MANIFEST) if (folder / name).is_file()), None)
 
 
 class NewestModel:

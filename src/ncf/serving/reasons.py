@@ -5,23 +5,23 @@ import torch
 
 from ncf.data.events import Events
 from ncf.data.queries import STRANGER, Queries
-from ncf.models import Model, Scorer
+from ncf.models import Likeness, Scorer
 
 TRENDING, BOUGHT_BEFORE = "trending", "bought before"
 MOST_TRIED = 64  # items of one history, each of which costs a query
-LATEST_PER_SIMILAR = (
-    4  # of a longer history, this many of the latest are tried for each listed item's nearest
-)
+LATEST_PER_SIMILAR = 4  # of a longer history, so many of the latest are tried for each listed item's nearest
 NEGLIGIBLE = 0.005  # a fall, as a share of the way from the user's median score to their best
 
 
-def reasons(model: Model, score: Scorer, query: Queries, listed: np.ndarray, ids: np.ndarray) -> np.ndarray:
+def reasons(
+    score: Scorer, likeness: Likeness | None, query: Queries, listed: np.ndarray, ids: np.ndarray
+) -> np.ndarray:
     """For each of the items `listed` for one user: the id of an item they have, TRENDING or BOUGHT_BEFORE."""
     because = np.full(len(listed), TRENDING, object)
     had = query.history.distinct.items[::-1]
     if not len(had) or not len(listed):
         return because
-    tried = had if len(had) <= MOST_TRIED else _likeliest_causes(model, had, listed)
+    tried = had if len(had) <= MOST_TRIED else _likeliest_causes(likeness, had, listed)
     with_all = score(query._replace(users=np.array([STRANGER])), None)[0].numpy()
     others = Queries(np.full(len(tried), STRANGER), _without_each(query.history, tried), query.now)
     falls = with_all[listed] - score(others, torch.from_numpy(np.tile(listed, (len(tried), 1)))).numpy()
@@ -33,11 +33,13 @@ def reasons(model: Model, score: Scorer, query: Queries, listed: np.ndarray, ids
     return because
 
 
-def _likeliest_causes(model: Model, had: np.ndarray, listed: np.ndarray) -> np.ndarray:
+def _likeliest_causes(likeness: Likeness | None, had: np.ndarray, listed: np.ndarray) -> np.ndarray:
     """The listed items that the user has, then by turns their latest and those like each listed one."""
     turns = np.arange(len(had)) / LATEST_PER_SIMILAR
-    if (similarities := model.similarities(torch.from_numpy(listed))) is not None:
-        nearness_ranks = (-similarities.numpy()[:, had]).argsort(kind="stable").argsort()
+    if likeness is not None:
+        nearness_ranks = (
+            (-likeness(torch.from_numpy(listed)).numpy()[:, had]).argsort(kind="stable").argsort()
+        )
         turns = np.minimum(turns, nearness_ranks.min(0))
     turns[np.isin(had, listed)] = -1
     return had[turns.argsort(kind="stable")[:MOST_TRIED]]

@@ -13,7 +13,7 @@ from ncf.data.ids import Ids
 from ncf.data.queries import STRANGER, Queries
 from ncf.errors import NcfError
 from ncf.evaluation.ranking import chunks, finite, hide
-from ncf.models import Scorer
+from ncf.models import Likeness, Scorer
 from ncf.models.counts import sales
 from ncf.serving.audiences import audiences
 from ncf.serving.columns import Columns, Top, as_frame, as_one_frame, check_length, top
@@ -21,10 +21,12 @@ from ncf.serving.histories import Batch, Histories
 from ncf.serving.lookup import Lookup, Unknown, Warn, python_warning
 from ncf.serving.reasons import TRENDING, reasons
 from ncf.storage import run_folder
+from ncf.storage.finding import newest_in
 from ncf.storage.saved_model import SavedModel, read_model, write_model
 
 NEW_USER = "new user"
 ALL = "all"
+TIE_BREAK = 1e-12  # so small that it orders only the items whose likeness is zero
 
 
 class Recommender:
@@ -46,7 +48,7 @@ class Recommender:
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
-        folder = Path(folder).expanduser()
+        folder = newest_in(Path(folder).expanduser())
         recommender = cls(
             read_model(folder), run_folder.read_metrics(folder) if run_folder.is_finished(folder) else None
         )
@@ -110,7 +112,7 @@ class Recommender:
             batches = self._batches(*self.lookup.find_users(users, unknown))
         else:
             batches = iter([self._with_history(users, history, ratings, unknown, warn)])
-        banned = self.lookup.banned(allow, deny, warn)
+        banned = self._banned(allow, deny, warn)
         return (self._lists(batch, k, banned, unknown, explain) for batch in batches)
 
     def similar_items(
@@ -129,7 +131,7 @@ class Recommender:
         check_length(k)
         everything = isinstance(items, str) and items == ALL
         rows = np.arange(self.known.n_items) if everything else self.lookup.find_items(items)
-        banned = self.lookup.banned(allow, deny, python_warning)
+        banned = self._banned(allow, deny, python_warning)
         return (self._neighbours(rows[chunk], k, banned) for chunk in self._chunks(len(rows)))
 
     def embeddings(self) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -161,8 +163,23 @@ class Recommender:
         return self.model.scorer()
 
     @cached_property
+    def _likeness(self) -> Likeness | None:
+        return self.model.likeness()
+
+    @cached_property
     def _trending(self) -> np.ndarray:
         return sales(self.known, self.saved.trending_days).numpy()
+
+    @cached_property
+    def _charges(self) -> np.ndarray | None:
+        """Those that the model took for products, because their titles came only with a later update."""
+        data = self.saved.config["data"]
+        charges = self.item_ids.isin([] if data.get("exclude") == [] else data.get("known_charges", []))
+        return charges if charges.any() else None
+
+    def _banned(self, allow: Ids | None, deny: Ids | None, warn: Warn) -> np.ndarray | None:
+        masks = [mask for mask in (self.lookup.banned(allow, deny, warn), self._charges) if mask is not None]
+        return np.logical_or.reduce(masks) if masks else None
 
     def _chunks(self, count: int) -> Iterator[np.ndarray]:
         """Asking for nothing still gives one table, with its columns."""
@@ -215,16 +232,18 @@ class Recommender:
                 slice(*best.rows.searchsorted([row, row + 1])),
                 batch.queries.part(np.array([number])),
             )
-            because[own] = reasons(self.model, self._scorer, query, best.places[own], ids)
+            because[own] = reasons(self._scorer, self._likeness, query, best.places[own], ids)
         return because
 
     def _neighbours(self, items: np.ndarray, k: int, banned: np.ndarray | None) -> Columns:
-        similarities = self.model.similarities(torch.from_numpy(items))
-        if similarities is None:
+        if self._likeness is None:
             raise NcfError(f"model={self.name} has no notion of similar items. Train another model.")
-        scores = similarities.numpy()
+        scores = self._likeness(torch.from_numpy(items)).numpy()
+        scores += self._trending * (TIE_BREAK / max(self._trending.max(), 1))
         scores[np.arange(len(items)), items] = -np.inf
-        return self._item_columns("similar_to", self.lookup.items.ids[items], top(scores, k, banned))
+        best = top(scores, k, banned)
+        best.scores[np.abs(best.scores) < 2 * TIE_BREAK] = 0
+        return self._item_columns("similar_to", self.lookup.items.ids[items], best)
 
     def _audiences(self, for_item: Ids, users: Ids | None, k: int) -> Columns:
         check_length(k)

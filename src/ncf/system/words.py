@@ -1,6 +1,6 @@
 """Values as a user would type them, and tables as a terminal shows them."""
 
-from typing import Any
+from typing import Any, SupportsInt
 
 
 def shown(value: Any) -> str:
@@ -14,5 +14,5 @@ def aligned(rows: list[list[str]]) -> list[str]:
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: SupportsInt, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -115,16 +115,20 @@ class HistoryModel(Model):
     def prepare(self, known: Dataset) -> None:
         """Before training, take the features. An item with no events will have nothing else."""
         if self.descriptions is not None and known.features is not None:
-            self.descriptions.take(known.features, 0, known.events.positives.popularity() == 0)
+            unsold = known.events.positives.popularity() == 0
+            self.descriptions.take(known.features, np.arange(len(unsold)), unsold)
             for rows in self.items, self.biases:
                 rows.weight.detach()[self.descriptions.is_new] = 0
 
     def welcome(self, n_users: int, n_items: int, known: Dataset) -> None:
+        """An item that was never trained on takes its latest features or, without any, its users' tastes."""
+        vectors, biases = self.items.weight.detach(), self.biases.weight.detach()
         if self.descriptions is not None and known.features is not None:
-            self.descriptions.take(known.features, n_items, np.ones(known.events.n_items, bool))
-            return
-        for rows in self.items.weight.detach(), self.biases.weight.detach():
-            rows[n_items:] = typical_new_item(rows[:n_items], known.events)
+            untrained = np.flatnonzero(~vectors.any(1))
+            self.descriptions.take(known.features, untrained, known.new_items() | ~known.features.listed)
+        else:
+            vectors[n_items:] = _from_their_users(vectors[:n_items], known.events)
+            biases[n_items:] = typical_new_item(biases[:n_items], known.events)
 
     def check(self) -> None:
         if self.descriptions is not None:
@@ -153,3 +157,14 @@ class HistoryModel(Model):
                 select(vectors, sequences.items), kind(sequences), only_last=True
             )
         return users
+
+
+def _from_their_users(trained: Tensor, known: Events) -> Tensor:
+    """For each item after the `trained` ones: the mean of its users' tastes, and of a rare item."""
+    pairs, n_trained = known.pairs, len(trained)
+    theirs = pairs.of(np.flatnonzero(pairs.counts_where(pairs.items >= n_trained))).matrix()
+    old, new = theirs[:, :n_trained], theirs[:, n_trained:].T
+    tastes = old @ trained.numpy() / old.sum(1).clip(min=1e-6)[:, None]
+    return torch.from_numpy(
+        (new @ tastes + typical_new_item(trained, known).numpy()) / (new.sum(1)[:, None] + 1)
+    )

@@ -40,14 +40,14 @@ class Descriptions(nn.Module):
         terms, weights = self.terms.index_select(0, rows), self.weights.index_select(0, rows)
         return (_SumOfTerms.apply if terms.is_cpu else _sum_of_terms)(self.vectors.weight, terms, weights)
 
-    def take(self, features: Features, first: int, is_new: np.ndarray) -> None:
-        """Describe the items from `first` on."""
+    def take(self, features: Features, items: np.ndarray, is_new: np.ndarray) -> None:
+        """Describe these `items`."""
         for held, given in (
             (self.terms, features.terms),
             (self.weights, features.weights),
             (self.is_new, is_new),
         ):
-            held[first:] = torch.tensor(given[first:])
+            held[items] = torch.from_numpy(given[items]).to(held.device)
 
     def check(self) -> None:
         if self.terms.min() < 0 or self.terms.max() >= self.vectors.num_embeddings:
