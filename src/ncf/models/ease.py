@@ -79,4 +79,7 @@ class EASE(ItemToItem):
         sums = nn.functional.embedding_bag(
             items, self.weights, starts[:-1].to(items.dtype), mode="sum", per_sample_weights=weights
         )
-        return sums if self.places is None else nn.functional.pad(sums, (1, 0)).index_select(1, self.places)
+        if self.places is None or self.places.all():
+            return sums
+        linked = self.places.nonzero()[:, 0]
+        return sums.new_zeros(len(sums), len(self.places)).index_copy_(1, linked, sums[:, : len(linked)])

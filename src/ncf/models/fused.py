@@ -11,31 +11,12 @@ from torch import Tensor, nn
 
 from ncf.data.dataset import Dataset
 from ncf.data.queries import Queries
+from ncf.kernels.fusion import LINEAR, NEW_FLAT, TERMS, add_terms, only
 from ncf.models.base import Likeness, Model, Scorer, pick
 from ncf.models.blueprint import Blueprint
+from ncf.models.counts import Popularity
 
-# A member's weights. A known item has two terms: its standard score, and that with its extremes flattened.
-# An item without events has a constant and only the flattened score, since an extreme one is a guess.
-LINEAR, FLAT, NEW_FLAT, NEW_CONSTANT, TERMS = range(5)
 NEW_AT_ONCE = 64  # items, whose likeness to all others is held
-
-
-def standardised_(scores: Tensor) -> Tensor:
-    """Each row with mean 0 and deviation 1, in place. Unlike models' scores can then be added."""
-    scores -= scores.mean(1, keepdim=True)
-    norms = torch.linalg.vector_norm(scores, dim=1, keepdim=True).clamp_(min=1e-20)
-    return scores.mul_(scores.shape[1] ** 0.5 / norms)
-
-
-def _deviations(rows: Tensor) -> Tensor:
-    """Several times as fast as torch's `std`."""
-    squares = torch.linalg.vector_norm(rows, dim=1, keepdim=True).square() / rows.shape[1]
-    return (squares - rows.mean(1, keepdim=True).square()).clamp_(min=1e-20).sqrt_()
-
-
-def flattened(standard: Tensor) -> Tensor:
-    """Grows as a logarithm, because some members' best items are a hundred deviations out."""
-    return standard.abs().log1p_().copysign_(standard)
 
 
 class Fused(Model):
@@ -51,24 +32,20 @@ class Fused(Model):
         self.is_new = nn.Buffer(torch.zeros(n_items, dtype=torch.bool))
 
     def scorer(self) -> Scorer:
-        new = self.is_new.nonzero()[:, 0]
-        weighted = zip(self.members, self.weights.tolist(), strict=True)
-        parts = [
-            (member.scorer(), member.reads_features, weights) for member, weights in weighted if any(weights)
-        ]
+        is_new, for_everyone, parts = self.is_new.numpy(), torch.zeros(1, len(self.is_new)), []
+        for member, weights in zip(self.members, self.weights.numpy(), strict=True):
+            if isinstance(member, Popularity):
+                add_terms(for_everyone, member.counts[None], weights, is_new)
+            elif weights.any():
+                parts.append((member.scorer(), member.reads_features, weights))
         likeness = cache(self.likeness)  # most histories have no new item, and never need it
 
         def score(queries: Queries, candidates: Tensor | None) -> Tensor:
-            total = self.weights.new_zeros(len(queries.users), len(self.is_new))
-            total_of_new = total.new_zeros(len(total), len(new))
-            by_ids = self._with_known_items(queries, likeness) if len(new) else queries
-            for scorer, featured, (linear, flat, new_flat, offset) in parts:
-                standard = standardised_(scorer(queries if featured else by_ids, None))
-                flat_scores = flattened(standard)
-                total.add_(standard, alpha=linear).add_(flat_scores, alpha=flat)
-                if len(new) and (new_flat or offset):
-                    total_of_new.add_(flat_scores.index_select(1, new), alpha=new_flat).add_(offset)
-            return pick(total.index_copy_(1, new, total_of_new) if len(new) else total, candidates)
+            total = for_everyone.repeat(len(queries.users), 1)
+            by_ids = self._with_known_items(queries, likeness)
+            for scorer, featured, weights in parts:
+                add_terms(total, scorer(queries if featured else by_ids, None), weights, is_new)
+            return pick(total, candidates)
 
         return score
 
@@ -113,15 +90,21 @@ class Fused(Model):
         return sorted(weighted, key=lambda pair: -pair[0])
 
     def likeness(self) -> Likeness | None:
-        """The weighted sum of the members' own, each divided by its deviation."""
+        """The weighted sum of the members' standard scores."""
         found = [(weight, member, member.likeness()) for weight, member in self._by_weight()]
-        parts = [(max(weight, 1e-3), member.reads_features, own) for weight, member, own in found if own]
+        parts = [
+            (own, member.reads_features, only(LINEAR, max(weight, 1e-3)))
+            for weight, member, own in found
+            if own
+        ]
 
         def alike(items: Tensor) -> Tensor:
-            total, is_known = torch.zeros(len(items), len(self.is_new)), ~self.is_new[items, None]
-            for weight, featured, own in parts:  # without features, a member can say nothing of a new item
+            total = torch.zeros(len(items), len(self.is_new))
+            for own, featured, weights in parts:
                 rows = own(items)
-                total.addcmul_(rows, weight * (is_known | featured) / _deviations(rows))
+                if not featured:  # it can say nothing of a new item
+                    rows[self.is_new[items]] = 0
+                add_terms(total, rows, weights)
             return total
 
         return alike if parts else None

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from ncf.data.decay import faded
-from ncf.data.queries import Queries
 from ncf.evaluation.ranking import finite, hide
 from ncf.models import Scorer
 from ncf.serving.columns import Top, top
@@ -20,9 +19,8 @@ def audiences(score: Scorer, batches: Iterable[Batch], items: np.ndarray, k: int
     """A row for each of `items`, whose places are users' rows. Only the best `k` so far are kept."""
     best, users = torch.empty(len(items), 0), torch.empty(len(items), 0, dtype=torch.int64)
     for batch in batches:
-        scores = _comparable(finite(score(batch.queries, None)), batch.queries)
-        hide(scores.numpy(), batch.barred)
-        rivals = torch.cat([best, scores[:, items].T], 1)
+        scores = _comparable(finite(score(batch.queries, None)), batch, items)
+        rivals = torch.cat([best, scores.T], 1)
         their_rows = torch.cat([users, torch.from_numpy(batch.queries.users).expand(len(items), -1)], 1)
         best, places = rivals.topk(min(k, rivals.shape[1]))
         users = their_rows.gather(1, places)
@@ -30,17 +28,19 @@ def audiences(score: Scorer, batches: Iterable[Batch], items: np.ndarray, k: int
     return found._replace(places=users.numpy()[found.rows, found.places])
 
 
-def _comparable(scores: Tensor, queries: Queries) -> Tensor:
-    """The log of a user's activity times the item's share of their interest.
+def _comparable(scores: Tensor, batch: Batch, items: np.ndarray) -> Tensor:
+    """For each user and each of `items`, the log of their activity times its share of their interest.
 
     Shares alone would favour users with one old purchase, whose few interests are all strong.
     """
-    if queries.history.values is not None:  # ratings and labels mean the same for everyone
-        return scores
+    history = batch.queries.history
+    if history.values is not None:  # ratings and labels mean the same for everyone
+        hide(scores.numpy(), batch.barred)
+        return scores[:, items]
     standard = torch.nn.functional.layer_norm(scores, scores.shape[1:], eps=1e-30)
-    shares = standard.asinh_().log_softmax(
-        1
-    )  # so a share grows as the standard score does, not exponentially
-    pairs = queries.history.distinct
-    activity = np.bincount(pairs.users(), faded(pairs, queries.now, ACTIVITY_HALF_LIFE), pairs.n_users)
-    return shares.add_(torch.from_numpy(activity).float().log_()[:, None])
+    # An interest is exp(asinh(z)) = z + √(z² + 1), which grows only as z does. A user's z add up to zero.
+    all_interests = standard.square().add_(1).sqrt_().sum(1)
+    hide(standard.numpy(), batch.barred)
+    pairs = history.distinct
+    activity = np.bincount(pairs.users(), faded(pairs, batch.queries.now, ACTIVITY_HALF_LIFE), pairs.n_users)
+    return standard[:, items].asinh_() + (torch.from_numpy(activity).float() / all_interests).log_()[:, None]

@@ -3,15 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy.sparse import csr_array
-from torch import Tensor
 
 from ncf.data.queries import Queries
 from ncf.data.split import Fold
 from ncf.evaluation.ranking import best_items, chunks, finite, hide
+from ncf.kernels.fusion import FLAT, NEW_CONSTANT, NEW_FLAT, terms_at
 from ncf.models import Model
-from ncf.models.fused import FLAT, NEW_CONSTANT, NEW_FLAT, flattened, standardised_
 
 SHORTLIST = 50  # items of each member for each user. The top of a list is all that has to be right
 NEW_SHORTLIST = 20  # further items without events, of each member that reads features
@@ -49,7 +47,7 @@ def shortlists(members: list[Model], fold: Fold) -> Shortlists:
     parts, found = [], 0
     for rows in chunks(len(fold.users), known.n_items * len(members) // 4):
         queries = Queries.of(fold.users[rows], known)
-        scores = torch.stack([standardised_(finite(score(queries, None).cpu())) for score in scorers])
+        scores = np.stack([finite(score(queries, None)).cpu() for score in scorers], dtype=np.float32)
         barring, answers = np.zeros((2, *scores.shape[1:]), np.float32)
         hide(barring, known.of(queries.users).barred(fold.repeats))
         hide(answers, fold.answers.of(rows))
@@ -59,8 +57,9 @@ def shortlists(members: list[Model], fold: Fold) -> Shortlists:
             listed |= _among_best(scores[featured], np.where(is_new, barring, -np.inf), NEW_SHORTLIST)
         useful = (listed & (answers < 0)).any(1)
         users, items = np.nonzero(listed & useful[:, None])
-        standard = scores[:, users, items].T
-        terms = torch.stack([standard, flattened(standard)], 2).numpy()
+        terms = np.empty((len(users), len(members), FLAT + 1), np.float32)
+        for place, own in enumerate(scores):
+            terms_at(terms[:, place], own, users, items)
         if is_new.any():
             new = is_new[items, None, None]
             flat = terms[:, :, FLAT:]
@@ -74,10 +73,10 @@ def shortlists(members: list[Model], fold: Fold) -> Shortlists:
     return Shortlists(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _among_best(scores: Tensor, barring: np.ndarray, count: int) -> np.ndarray:
+def _among_best(scores: np.ndarray, barring: np.ndarray, count: int) -> np.ndarray:
     """Users × items: whether any member has the item among its best `count` that are not barred."""
     listed = np.zeros((len(barring), barring.shape[1] + 1), bool)  # UNKNOWN marks the last column
-    for own in scores.numpy():
+    for own in scores:
         np.put_along_axis(listed, best_items(own + barring, count), True, 1)
     return listed[:, :-1]
 

@@ -15,11 +15,11 @@ from ncf.config.settings import Settings
 from ncf.data.dataset import Dataset
 from ncf.data.queries import Queries
 from ncf.errors import NcfError
+from ncf.kernels.fusion import FLAT, LINEAR, NEW_FLAT, TERMS
 from ncf.learners.base import Learner, Trained
 from ncf.learners.fusion.blending import Shortlists, blend, shares, shortlists
 from ncf.learners.fusion.members import Members, fused_from, members_of, with_members
 from ncf.models import Fitted, Model, Scorer
-from ncf.models.fused import FLAT, LINEAR, NEW_FLAT, TERMS
 from ncf.training.stages import Stages
 
 FEWEST_USERS = 30  # with an answer on their shortlist; below that, the fixed weights serve
