@@ -142,3 +142,12 @@ def test_two_processes_match_one_and_resume_after_one_is_killed(tmp_path):
     assert not (tmp_path / "killed/metrics.json").exists()
     command(*TORCHRUN, f"resume={tmp_path}/killed", cwd=tmp_path)
     assert_same_run(tmp_path / "killed", tmp_path / "two")
+
+
+@pytest.mark.usefixtures("as_a_background_job")
+def test_an_interrupted_sweep_says_how_to_finish_all_of_it(tmp_path):
+    with start("ncf-train", "-m", *RUN, "seed=0,1", f"hydra.sweep.dir={tmp_path}") as process:
+        wait_for(tmp_path / "0/progress/the_data.safetensors", process)
+        process.send_signal(signal.SIGINT)
+        assert f"run the same command with hydra.sweep.dir={tmp_path}" in process.communicate()[1]
+    assert "is a sweep" in command("ncf-train", f"resume={tmp_path}", check=False).stderr

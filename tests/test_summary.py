@@ -28,7 +28,7 @@ def habits():
     [
         ("model=ease model.l2=50", "The model beats popularity on full-catalogue NDCG@10."),
         ("model=pop", "Popularity did as well as the model"),
-        ("model=pop evaluation.baselines=[follows]", "Follows did better than the model"),
+        ("model=pop evaluation.baselines=[follows]", "model=follows did better than the model"),
         ("model=pop evaluation.max_users=9", "Too few users were tested"),
         ("model=pop evaluation.max_users=50", "a fixed sample of 50 of 298 users"),
         ("model=pop evaluation.test=false", "Not tested. Validation, sampled: HR@10"),
@@ -75,7 +75,7 @@ def test_many_repeats_are_pointed_out_with_their_share(habits):
 def test_the_verdict_is_against_the_best_rule_of_thumb(habits):
     text = said(train_on(habits, "model=ease", "data.repeats=true", *BACKTEST))
     assert "Of popularity, trending, again, follows, the best rule of thumb on validation was again" in text
-    assert "Again did better than the model" in text
+    assert "model=again did better than the model" in text
     assert "data.repeats=true" not in text
 
 

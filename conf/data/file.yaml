@@ -15,6 +15,7 @@ data:
   rating: null    # used by feedback and min_rating; otherwise only a negative one, or a click of 0, matters
   event: null     # the kind of event: view, purchase, refund, ...
   quantity: null  # a negative one is a return
+  title: null     # the item's title; never found, and data.titles overrules it
 
   events: null  # a weight for each kind, as in {purchase:3,view:1}; or 0, return or dislike
   missing: ["NULL", "null", '\N', "(not set)"]  # the texts that stand for no id

@@ -19,7 +19,7 @@ from ncf.storage.run_folder import claimed
 
 __all__ = ["Recommender", "fit", "load"]
 
-COLUMNS = ("user", "item", "time", "rating")
+COLUMNS = ("user", "item", "time", "rating", "event", "quantity", "title")
 GROUPS = ("model", "loss", "trainer", "experiment")
 
 

@@ -58,7 +58,11 @@ def _run(settings: Settings, folder: Path) -> float:
 
             metrics = run(settings, folder).metrics
     except KeyboardInterrupt:
-        say(f"Interrupted. To finish this run: ncf-train {shlex.quote(f'resume={folder}')}")
+        if HydraConfig.get().mode == RunMode.MULTIRUN:
+            same_folder = shlex.quote(f"hydra.sweep.dir={Path(HydraConfig.get().sweep.dir).absolute()}")
+            say(f"Interrupted. To finish the sweep, run the same command with {same_folder}")
+        else:
+            say(f"Interrupted. To finish this run: ncf-train {shlex.quote(f'resume={folder}')}")
         raise
     return _conclude(metrics, folder)
 
@@ -71,6 +75,8 @@ def _conclude(metrics: dict, folder: Path) -> float:
 
 def _resume(config: DictConfig, overrides: list[str]) -> float:
     folder = Path(config.resume).expanduser().absolute()
+    if (folder / run_folder.SWEEP).exists():
+        raise NcfError(f"{folder} is a sweep. To finish it, run it again with that hydra.sweep.dir.")
     settings = run_folder.read_settings(folder)
     saved, given = (
         OmegaConf.create(each.model_dump()) for each in (settings, checked(Settings, values_of(config)))

@@ -4,7 +4,9 @@ import os
 import shutil
 
 import pytest
+from support import planted
 
+import ncf
 from ncf.errors import NcfError
 from ncf.serving.newest import NewestModel
 
@@ -70,3 +72,11 @@ def test_there_must_be_a_sound_model_to_start_with(night, tmp_path):
     night("only", 1, damaged=True)
     with pytest.raises(NcfError, match="damaged"):
         NewestModel(tmp_path)
+
+
+def test_a_model_that_has_lost_most_users_is_served_with_a_warning(night, tmp_path, caplog):
+    night("whole", 1)
+    newest = NewestModel(tmp_path)
+    ncf.fit(planted(10, 20, 50), model="pop", out=tmp_path / "one day")
+    assert served(newest) == ("one day", None)
+    assert "It knows 10 users" in caplog.text

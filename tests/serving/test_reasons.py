@@ -28,7 +28,7 @@ def test_the_score_falls_most_without_the_item_that_is_named(fit, orders, histor
 def test_reasons_change_no_list_and_belong_to_their_own_user(ease):
     users = ["u1", "nobody", "u2"]
     lists = ease.recommend(users, unknown="popular", explain=True)
-    assert list(lists) == ["user", "rank", "item", "score", "title", "because", "source"]
+    assert list(lists) == ["user", "rank", "item", "score", "title", "because", "because_title", "source"]
     pd.testing.assert_frame_equal(lists.drop(columns="because"), ease.recommend(users, unknown="popular"))
     first, second = (ease.recommend(user, explain=True)["because"].tolist() for user in ("u1", "u2"))
     assert lists["because"].tolist() == first + ["trending"] * 10 + second

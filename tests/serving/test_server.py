@@ -83,6 +83,7 @@ def test_health_and_the_openapi_document(client, run):
     assert set(document["paths"]) == {"/recommend", "/similar", "/health"}
     assert document["components"]["schemas"]["ListRequest"]["properties"]["k"]["maximum"] == 1000
     assert client.get("/docs").ok
+    assert client.get("/").url.endswith("/docs")
 
 
 @pytest.mark.parametrize(
@@ -92,6 +93,7 @@ def test_health_and_the_openapi_document(client, run):
         ("/similar?item=all", 404, "Unknown items: 'all'"),
         ("/recommend", 422, "user: Field required"),
         ("/recommend?user=u1&k=1001", 422, "k: Input should be less than or equal to 1000"),
+        ("/recommend?history=i1", 422, "history: Send this as JSON, in a POST"),
         ("/recommend?user=u1&n=5", 422, "n: Extra"),
         ({}, 422, "Give a user, a history"),
         ({"user": 17}, 404, "'17'"),

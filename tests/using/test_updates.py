@@ -173,3 +173,13 @@ def test_a_charge_leaves_the_lists_once_its_title_shows_it(tmp_path):
     today = rows[rows["item"].isin(["i0", "i1"])].assign(time=LATE)
     model = ncf.fit(today, init_from=tmp_path / "first", data={"titles": tmp_path / "titles.csv"})
     assert "i0" not in set(model.recommend(k=200)["item"])
+
+
+def test_the_logs_column_of_titles_is_read_again_by_an_update(tmp_path):
+    rows = planted().assign(Name=lambda rows: "The " + rows["item"])
+    ncf.fit(rows, model="ease", title="Name", out=tmp_path)
+    today = pd.DataFrame({"user": "u1", "item": ["fresh"], "time": LATE, "Name": "The fresh"})
+    lists = ncf.fit(today, init_from=tmp_path).recommend(history=["i1", "i2"], k=300, explain=True)
+    assert "fresh" in set(lists["item"]) and (lists["title"] == "The " + lists["item"]).all()
+    titles = dict(zip(lists["because"], lists["because_title"], strict=True))
+    assert titles == {"i1": "The i1", "i2": "The i2", "trending": ""}

@@ -98,6 +98,7 @@ class FileSettings(Source):
     rating: Column = None
     event: Column = None
     quantity: Column = None
+    title: Column = None
     events: Treatments | None = None
     missing: Texts = ["NULL", "null", "\\N", "(not set)"]  # noqa: RUF012 (pydantic copies it)
     exclude: Texts | None = None
@@ -121,11 +122,17 @@ class FileSettings(Source):
         common = source.model_dump(include=set(Source.model_fields))
         return cls(source="file", layout="rows", missing=[], **common)
 
+    @property
+    def items_encoding(self) -> str:
+        return self.titles_encoding or self.encoding
+
     def roles(self) -> tuple[dict[str, str | int | None], set[str]]:
         """The columns to read, each with the user's choice, and those of them that a table may lack."""
         chosen = {
             role: getattr(self, role) for role in ("user", "item", "time", "event", "quantity", "rating")
         }
+        if self.title is not None:
+            chosen["title"] = self.title
         needed = {"user", "item"}
         if self.events:
             needed.add("event")

@@ -15,6 +15,7 @@ NAMES = (
     "data.rating",
     "data.event",
     "data.quantity",
+    "data.title",
     "data.sheet",
     "data.feature_item",
     "data.titles_item",

@@ -42,8 +42,7 @@ def open_item_table(settings: Source, frame: pd.DataFrame | None) -> Table | Non
     if isinstance(settings.item_features, str):
         options = Options(names=[settings.feature_item, *(settings.feature_kinds or ())])
         if isinstance(settings, FileSettings):
-            encoding = settings.titles_encoding or settings.encoding
-            options = options._replace(encoding=encoding, encoding_key="data.titles_encoding")
+            options = options._replace(encoding=settings.items_encoding, encoding_key="data.titles_encoding")
         table = open_table(Path(settings.item_features), options, "data.item_features")
         if isinstance(table, JsonTable):  # whose own cells may not be lists
             return _as_table(pd.DataFrame([record for _, record in table.records()]), table.label)

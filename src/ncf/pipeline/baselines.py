@@ -13,6 +13,7 @@ from ncf.errors import NcfError
 from ncf.evaluation.evaluators import Evaluator, PredictionEvaluator
 from ncf.evaluation.metrics import Outcomes
 from ncf.learners import learner_for
+from ncf.reporting.summary import STARTING_MODEL
 from ncf.storage.saved_model import SavedModel
 from ncf.training.cache import StageCache
 from ncf.training.stages import Stages
@@ -32,7 +33,7 @@ def choose_baseline(stages: Stages, earlier: SavedModel | None) -> Baseline:
     ks = stages.settings.evaluation.ks
     if earlier is not None:
         return Baseline(
-            {"name": "the starting model"},
+            {"name": STARTING_MODEL},
             lambda tester, later: tester.outcomes(earlier.fitted.grown(later.known).model, ks),
             earlier.trending_days,
         )

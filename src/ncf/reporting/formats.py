@@ -61,7 +61,7 @@ def _files(title: str, blocks: list[Block]) -> Iterator[tuple[str, str | bytes]]
             body = f"![{_plain(block.title)}]({stem}.png)"
         else:
             yield f"{stem}.csv", _csv(block)
-            yield f"{stem}.tex", _latex(block)
+            yield f"{stem}.tex", _latex(block, stem)
             body = _markdown(block)
         markdown += [f"## {_plain(block.title)}", body, _plain(block.note)]
     yield "report.md", "\n\n".join(filter(None, markdown)) + "\n"
@@ -86,7 +86,7 @@ def _in_latex(cell: Any) -> str:
     return f"{figures}$^{{{cell.stars}}}$" if cell.stars else figures
 
 
-def _latex(table: ReportTable) -> str:
+def _latex(table: ReportTable, stem: str) -> str:
     header, *rows = (" & ".join(row) + r" \\" for row in table.cells(_in_latex))
     begin = rf"\begin{{tabular}}{{{'l' * len(table.columns)}}}"
     tabular = [begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
@@ -94,7 +94,7 @@ def _latex(table: ReportTable) -> str:
     if not table.captioned:
         return "\n".join([f"% {text(caption)}", *tabular, ""])
     size = r"\centering\small\setlength{\tabcolsep}{3.5pt}"  # six metrics then fit an article's page
-    opening = [r"\begin{table}", size, rf"\caption{{{_in_latex(caption)}}}", r"\medskip"]
+    opening = [r"\begin{table}", size, rf"\caption{{{_in_latex(caption)}}}\label{{tab:{stem}}}", r"\medskip"]
     return "\n".join([*opening, *tabular, r"\end{table}", ""])
 
 

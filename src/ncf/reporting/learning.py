@@ -21,7 +21,10 @@ def learning_lines(metrics: dict[str, Any]) -> list[str]:
     if "fusion" in metrics:
         return list(_fusion(metrics))
     chosen = shown_choices(metrics["chosen"])
-    return aligned(list(_stages(metrics["stages"]))) + [f"  with {chosen}"] * bool(chosen)
+    renewed = {stage["member"] for stage in metrics["stages"]}
+    kept = ", ".join(name for name in metrics["model"].get("names", []) if name not in renewed)
+    notes = [f"  with {chosen}"] * bool(chosen) + [f"  Not trained further: {kept}."] * bool(kept)
+    return aligned(list(_stages(metrics["stages"]))) + notes
 
 
 def _fusion(metrics: dict[str, Any]) -> Iterator[str]:

@@ -22,7 +22,9 @@ FORMULA = r"^(?:[\s\pZ]*[=+@-]|[\t\r])"
 HARMLESS = r"^[+@-][\pL\pM\pN_.-]*$"  # handles, video ids and signed numbers can call nothing
 # The headers of ncf's own results, by kind.
 RESULTS = (
-    re.compile(r"(?:(?:user|similar_to),rank,item|for_item,rank,user),score(?:,(?:title|because|source))*"),
+    re.compile(
+        r"(?:(?:user|similar_to),rank,item|for_item,rank,user),score(?:,(?:title|because(?:_title)?|source))*"
+    ),
     re.compile(r"(?:user|item),v0(?:,v\d+)*"),
 )
 

@@ -34,10 +34,9 @@ def caveats(trials: list[Trial]) -> str:
     """Each sentence begins with a space, to follow a note."""
     sentences = ""
     if time_aware := _names([trial for trial in trials if trial.first.time_aware or trial.recency]):
-        sentences += (
-            f" Order or time is used by {time_aware}."
-            " Such figures are not comparable with those of He et al., whose models ignore both."
-        )
+        sentences += f" Order or time is used by {time_aware}."
+        if trials[0].first.config["data.source"] != "file":
+            sentences += " Such figures are not comparable with those of He et al., whose models ignore both."
     unrefitted = [trial for trial in trials if not trial.first.config[REFIT]]
     if 0 < len(unrefitted) < len(trials):
         sentences += (

@@ -22,6 +22,7 @@ TASK = ("data.", "evaluation.negatives", "evaluation.max_")  # scores compare on
 SPLIT_AND_METRIC = ("evaluation.split", "evaluation.cutoff", "evaluation.days", "evaluation.metric")
 REFIT = "trainer.refit"
 INCIDENTAL = ("seed", "resume", "cache.", "report.", "tuned.", "evaluation.ks", "data.name", "data.path")
+CARRIED_OVER = ("data.known_charges", "data.layout")  # an update has these filled in, and its start has not
 METRICS = {"implicit": ("hr@10", "ndcg@10"), "rating": ("mae", "rmse"), "label": ("auc", "log_loss")}
 RECENCY = " (with recency)"
 
@@ -233,7 +234,8 @@ def studies_of(runs: list[Run]) -> list[Study]:
         name = group[0].config["data.name"]
         namesakes = [other[0].config for other in groups if other[0].config["data.name"] == name]
         keys = [key for key in differing(namesakes) if key.startswith(TASK + SPLIT_AND_METRIC)]
-        details = ", ".join(f"{key}={shown(group[0].config.get(key))}" for key in keys)
+        values = group[0].config | {"evaluation.metric": group[0].metric}
+        details = ", ".join(f"{key}={shown(values.get(key))}" for key in keys if key not in CARRIED_OVER)
         studies.append(Study(f"{name} ({details})" if details else name, trials_of(group)))
     return studies
 

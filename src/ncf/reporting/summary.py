@@ -12,6 +12,7 @@ from ncf.system.words import aligned, counted
 ONE_ANSWER = ["hr@10", "ndcg@10", "mrr"]
 MANY_ANSWERS = ["hr@10", "ndcg@10", "recall@10", "precision@10", "map@10"]
 FEWEST_FOR_A_VERDICT = 10
+STARTING_MODEL = "the starting model"  # the baseline of an update
 MANY_REPEATS, MOSTLY_TIED = 0.2, 0.5
 
 
@@ -28,7 +29,7 @@ def summary(metrics: dict[str, Any], folder: Path) -> str:
     elif "validation" in metrics:
         lines += ["", _validation(metrics)]
     else:
-        lines += ["", "Not evaluated: no user has enough rows to hold one out."]
+        lines += ["", "Not evaluated: there is no row that could be held out."]
     if "samples" in metrics:
         lines += ["", *sample_lines(metrics["samples"])]
     learned = "; the model has learned from every row" if metrics["fit_all"] else ""
@@ -64,6 +65,8 @@ def _protocol(metrics: dict[str, Any]) -> Iterator[str]:
     )
     if "reason" in protocol:
         yield f"{'By time' if by_time else 'Leave-one-out'}, because {protocol['reason']}."
+    if metrics["baseline"]["name"] == STARTING_MODEL:
+        yield "Only new events are held out, so compare with the starting model's row, not with its own run."
     yield from _time_remarks(protocol) if by_time else _leave_one_out_remarks(metrics)
     if (
         not protocol["repeats"]
@@ -130,8 +133,8 @@ def _lists(metrics: dict[str, Any]) -> Iterator[str]:
     full, baseline = metrics["test"].get("full", {}), metrics["baseline"]
     if "coverage@10" in full:
         yield (
-            f"The top tens cover {full['coverage@10']:.1%} of the catalogue, "
-            f"and {full['popularity@10']:.1%} of users have their average item."
+            f"The top tens cover {full['coverage@10']:.1%} of the catalogue. "
+            f"On average, {full['popularity@10']:.1%} of all users have a listed item."
         )
     if "new_items" in metrics["test"] and metrics["protocol"]["users_of_new_items"] >= FEWEST_FOR_A_VERDICT:
         items, users = (metrics["protocol"][key] for key in ("new_items", "users_of_new_items"))
@@ -166,10 +169,9 @@ def _verdict(metrics: dict[str, Any]) -> str:
             low, high = -high, -low
     if metrics["protocol"]["users"] < FEWEST_FOR_A_VERDICT:
         return f"Too few users were tested to tell the model from {name}."
+    subject = f"model={name}" if name in ("again", "follows") else name.capitalize()  # those are no nouns
     if low > 0:
         return f"The model beats {name} on {measure}."
     if high < 0:
-        return f"{name.capitalize()} did better than the model on {measure}."
-    return (
-        f"{name.capitalize()} did as well as the model: the difference in {measure} is within its interval."
-    )
+        return f"{subject} did better than the model on {measure}."
+    return f"{subject} did as well as the model: the difference in {measure} is within its interval."

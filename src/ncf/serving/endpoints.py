@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ncf.errors import NcfError
@@ -67,6 +68,10 @@ def make_app(newest: NewestModel, host: str, token: str | None) -> FastAPI:
         """The items nearest to one."""
         (columns,) = newest.state.recommender.similar_columns([query.item], query.k)
         return _answer(columns, [])
+
+    @app.get("/", include_in_schema=False)
+    async def front_page() -> Response:
+        return RedirectResponse("docs")
 
     @app.get("/health")
     async def health() -> Health:
@@ -139,6 +144,8 @@ def _in_words(problem: dict[str, Any]) -> str:
     if isinstance(problem.get("input"), bytes):
         return "Send the body as JSON, with 'Content-Type: application/json'."
     part, *keys = problem["loc"]
+    if part == "query" and problem["type"] == "extra_forbidden" and keys[0] in ListRequest.model_fields:
+        return f"{keys[0]}: Send this as JSON, in a POST to /recommend."
     return f"{'.'.join(map(str, keys))[:80] or part}: {problem['msg'].removeprefix('Value error, ')}."
 
 

@@ -83,4 +83,4 @@ def _missing(names: list[str], rows: np.ndarray) -> str:
 
 
 def _examples(known: Vocabulary) -> str:
-    return f"The model's look like {known.examples()}."
+    return f"The model's ids look like {known.examples()}."

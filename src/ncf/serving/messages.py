@@ -61,6 +61,7 @@ class Entry(BaseModel):
     score: float
     title: str | None = None
     because: str | None = Field(None, description="An item of the user's, `trending` or `bought before`")
+    because_title: str | None = None
     source: Literal["model", "popular"] | None = Field(None, description="With `unknown=popular`")
 
 

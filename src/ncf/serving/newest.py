@@ -70,9 +70,11 @@ class NewestModel:
             version = Version.of(finished_models(self.folder)[0])
             if version == self._refused:
                 return
-            self.state = (
-                self.state._replace(problem=None) if version == self.state.version else _load(version)
-            )
+            if version == self.state.version:
+                self.state = self.state._replace(problem=None)
+            else:
+                earlier, self.state = self.state, _load(version)
+                _note_lost_users(earlier.recommender, self.state.recommender)
             self._refused = None
         except Exception as error:  # whatever is wrong with the new model, the old one still works
             self._refused, problem = version, str(error) or type(error).__name__
@@ -104,3 +106,14 @@ def _load(version: Version) -> State:
         raise NcfError(f"{version.folder} changed while it was read.")
     log.info("Serving model=%s from %s", recommender.name, version.folder)
     return State(recommender, version, datetime.now(UTC))
+
+
+def _note_lost_users(earlier: Recommender, later: Recommender) -> None:
+    before, now = len(earlier.user_ids), len(later.user_ids)
+    if now < before / 2:
+        log.warning(
+            "It knows %d users, and the model before knew %d. If it was trained without init_from by "
+            "mistake, move its folder out.",
+            now,
+            before,
+        )

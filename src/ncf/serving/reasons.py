@@ -6,18 +6,17 @@ import torch
 from ncf.data.events import Events
 from ncf.data.queries import STRANGER, Queries
 from ncf.models import Likeness, Scorer
+from ncf.serving.columns import Columns
 
-TRENDING, BOUGHT_BEFORE = "trending", "bought before"
+TRENDING, BOUGHT_BEFORE = -1, -2  # in place of an item's row
 MOST_TRIED = 64  # items of one history, each of which costs a query
 LATEST_PER_SIMILAR = 4  # of a longer history, so many of the latest are tried for each listed item's nearest
 NEGLIGIBLE = 0.005  # a fall, as a share of the way from the user's median score to their best
 
 
-def reasons(
-    score: Scorer, likeness: Likeness | None, query: Queries, listed: np.ndarray, ids: np.ndarray
-) -> np.ndarray:
-    """For each of the items `listed` for one user: the id of an item they have, TRENDING or BOUGHT_BEFORE."""
-    because = np.full(len(listed), TRENDING, object)
+def reasons(score: Scorer, likeness: Likeness | None, query: Queries, listed: np.ndarray) -> np.ndarray:
+    """For each of the items `listed` for one user: an item they have, TRENDING or BOUGHT_BEFORE."""
+    because = np.full(len(listed), TRENDING)
     had = query.history.distinct.items[::-1]
     if not len(had) or not len(listed):
         return because
@@ -29,8 +28,17 @@ def reasons(
     causes = tried[falls.argmax(0)]
     matters = falls.max(0) > NEGLIGIBLE * (with_all.max() - np.median(with_all))
     because[np.isin(listed, had) & ~np.isin(listed, tried)] = BOUGHT_BEFORE
-    because[matters] = np.where(causes == listed, BOUGHT_BEFORE, ids[causes])[matters]
+    because[matters] = np.where(causes == listed, BOUGHT_BEFORE, causes)[matters]
     return because
+
+
+def in_words(causes: np.ndarray, described: Columns) -> Columns:
+    """`because`, and its title if `described`, which has the same rows as `causes`, has titles."""
+    words = np.where(causes == TRENDING, "trending", "bought before")
+    columns = {"because": np.where(causes < 0, words, described["item"])}
+    if "title" in described:
+        columns["because_title"] = np.where(causes < 0, "", described["title"])
+    return columns
 
 
 def _likeliest_causes(likeness: Likeness | None, had: np.ndarray, listed: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from ncf.serving.audiences import audiences
 from ncf.serving.columns import Columns, Top, as_frame, as_one_frame, check_length, top
 from ncf.serving.histories import Batch, Histories
 from ncf.serving.lookup import Lookup, Unknown, Warn, python_warning
-from ncf.serving.reasons import TRENDING, reasons
+from ncf.serving.reasons import TRENDING, in_words, reasons
 from ncf.storage import run_folder
 from ncf.storage.finding import newest_in
 from ncf.storage.saved_model import SavedModel, read_model, write_model
@@ -209,7 +209,8 @@ class Recommender:
         best = best._replace(scores=np.where(personal, self._in_users_terms(best.scores), best.scores))
         lists = self._item_columns("user", batch.names, best)
         if explain:
-            lists["because"] = self._reasons(batch, best)
+            causes = self._reasons(batch, best)
+            lists |= in_words(causes, self.described(causes.clip(0)))
         if unknown == "popular":
             lists["source"] = np.where(personal, "model", "popular").astype(object)
         return lists
@@ -226,13 +227,13 @@ class Recommender:
         return scores
 
     def _reasons(self, batch: Batch, best: Top) -> np.ndarray:
-        because, ids = np.full(len(best.rows), TRENDING, object), self.lookup.items.ids
+        because = np.full(len(best.rows), TRENDING)
         for number, row in enumerate(np.flatnonzero(batch.personal)):
             own, query = (
                 slice(*best.rows.searchsorted([row, row + 1])),
                 batch.queries.part(np.array([number])),
             )
-            because[own] = reasons(self._scorer, self._likeness, query, best.places[own], ids)
+            because[own] = reasons(self._scorer, self._likeness, query, best.places[own])
         return because
 
     def _neighbours(self, items: np.ndarray, k: int, banned: np.ndarray | None) -> Columns:

@@ -6,8 +6,6 @@ from ncf.errors import NcfError
 from ncf.storage import run_folder
 from ncf.storage.manifest import MANIFEST, faults_named
 
-SWEEP = "multirun.yaml"  # which Hydra writes
-
 
 def newest_in(folder: Path) -> Path:
     """The last to finish in a folder of runs. Any other stands for itself, and its reader names any fault."""
@@ -27,7 +25,7 @@ def finished_models(folder: Path) -> list[Path]:
 
 
 def _finished_in(folder: Path) -> list[Path]:
-    if (folder / SWEEP).is_file():
+    if (folder / run_folder.SWEEP).is_file():
         raise NcfError(f"{folder} is a sweep, whose last job need not be its best. Give one job's folder.")
     marks = {child: _last_written(child) for child in folder.glob("[!.]*") if child.name != "lost+found"}
     finished = [(mark.stat().st_mtime_ns, child.resolve()) for child, mark in marks.items() if mark]

@@ -24,6 +24,7 @@ PROGRESS = "progress"
 HISTORY, HISTORY_PLOT = "history.csv", "history.png"
 WRITTEN = (MODEL, PROGRESS, OUTCOMES, HISTORY, HISTORY_PLOT)
 FAILURE = "error.txt"
+SWEEP = "multirun.yaml"  # which Hydra writes beside the folders of a sweep's jobs
 DATA_SLOT = "the_data"  # in PROGRESS: the fingerprint of the data that the run began with
 
 

@@ -13,7 +13,7 @@ from ncf.data.tables.formats import open_table
 from ncf.data.tables.interactions import read_log
 from ncf.data.tables.streams import Options, read_lines
 from ncf.data.tables.table import Table
-from ncf.data.tables.titles import add_titles
+from ncf.data.tables.titles import add_titles, read_titles
 from ncf.data.tables.typed import FrameTable
 from ncf.errors import NcfError
 
@@ -68,5 +68,7 @@ def _interpret(table: Table, settings: FileSettings) -> Log:
             log.notes.append(f"Ids such as {mangled[0]} look as if a program had taken them for numbers.")
     if settings.titles:
         add_titles(log, Path(settings.titles).expanduser(), settings)
+    elif "title" in positions:
+        log.titles = read_titles(table, positions["item"], positions["title"], log.item_ids, settings.missing)
     log.is_shop = "quantity" in positions
     return without_charges(log, settings)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from ncf.data.tables.header import Empty
@@ -22,8 +22,7 @@ class JsonTable(Table):
     def __init__(self, file: File, options: Options) -> None:
         self.file, self.options, self.label = file, options, str(file)
         self.notes = [f"Read {file} as JSON records."]
-        first = [record for _, record in islice(self.records(), SAMPLE_ROWS)]
-        self.names = list(dict.fromkeys(chain.from_iterable(first)))
+        self.names = list(dict.fromkeys(key for _, row in islice(self.records(), SAMPLE_ROWS) for key in row))
         if not self.names:
             raise Empty(f"{file} is empty.")
 

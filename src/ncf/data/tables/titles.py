@@ -18,8 +18,7 @@ from ncf.errors import NcfError
 
 
 def add_titles(log: Log, path: Path, settings: FileSettings) -> None:
-    given = settings.titles_item, settings.titles_title
-    encoding = settings.titles_encoding or settings.encoding
+    given, encoding = (settings.titles_item, settings.titles_title), settings.items_encoding
     options = Options(encoding, quotes=settings.quotes, names=given, encoding_key="data.titles_encoding")
     table = open_table(path, options, "data.titles")
     item_at, title_at = _find_columns(table, *given)
