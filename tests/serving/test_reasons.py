@@ -29,7 +29,8 @@ def test_reasons_change_no_list_and_belong_to_their_own_user(ease):
     users = ["u1", "nobody", "u2"]
     lists = ease.recommend(users, unknown="popular", explain=True)
     assert list(lists) == ["user", "rank", "item", "score", "title", "because", "because_title", "source"]
-    pd.testing.assert_frame_equal(lists.drop(columns="because"), ease.recommend(users, unknown="popular"))
+    plain = ease.recommend(users, unknown="popular")
+    pd.testing.assert_frame_equal(lists[plain.columns], plain)
     first, second = (ease.recommend(user, explain=True)["because"].tolist() for user in ("u1", "u2"))
     assert lists["because"].tolist() == first + ["trending"] * 10 + second
 
