@@ -1,9 +1,13 @@
 """Fit a vector for a new user, with the rest of the network frozen."""
 
+from concurrent.futures import ThreadPoolExecutor
+from threading import Lock
 from typing import Any
 
 import numpy as np
 import torch
+from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from ncf.config.training import FoldInSettings
@@ -17,17 +21,30 @@ NEGATIVES = 768
 EVALUATIONS = 12
 PRIOR = 0.25  # the weight of a Gaussian fitted to the trained users
 
+_sharing_out = Lock()  # BLAS's limit holds for the whole process, so callers who set it take turns
+
+
+def fold_in(model: Any, rows: Pairs, recipe: FoldInSettings) -> Tensor:
+    """A vector for each user of `rows`. Each is fitted alone, so it does not depend on the others."""
+    threads = min(torch.get_num_threads(), rows.n_users)
+
+    def fit(user: int) -> Tensor:
+        return _fit(model, rows.of(np.array([user])), recipe)
+
+    with torch_threads(1):  # idle threads spin, both torch's and those of SciPy's BLAS
+        if threads == 1:
+            return torch.stack([fit(user) for user in range(rows.n_users)])
+        with _sharing_out, threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+            return torch.stack(list(pool.map(fit, range(rows.n_users))))
+
 
 @torch.inference_mode(False)
 @torch.enable_grad()
-@torch_threads(1)  # its idle threads and those of SciPy's BLAS would spin against each other
-def fold_in(model: Any, row: Pairs, recipe: FoldInSettings) -> Tensor:
+def _fit(model: Any, row: Pairs, recipe: FoldInSettings) -> Tensor:
     """Minimise the training objective of a `Network` for the one user of `row`.
 
     Its values, if it has any, take the place of sampled negatives. The result is the same on every call.
     """
-    from scipy.optimize import minimize  # a quarter of a second, which most commands need not spend
-
     trained = model.users.detach()[:: len(model.users) // 2000 + 1]
     centre, spread = trained.mean(0), trained.std(0, correction=0) + 1e-6
     if not len(row):
@@ -35,7 +52,7 @@ def fold_in(model: Any, row: Pairs, recipe: FoldInSettings) -> Tensor:
     items, targets = row.items, row.values
     weights = recency_weights(row, recipe.recency, recipe.recency_floor).astype(float) * row.strengths()
     random, table = np.random.default_rng(0), model.items.detach()
-    unseen = np.setdiff1d(np.arange(row.n_items), items, assume_unique=True)
+    unseen = np.delete(np.arange(row.n_items), items)
     negatives = recipe.negatives if targets is None and len(unseen) else 0
     pool = random.choice(unseen, min(NEGATIVES, len(unseen)) if negatives else 0, replace=False)
 

@@ -11,7 +11,6 @@ from ncf.config.training import FoldInSettings, Recipe
 from ncf.data.dataset import Dataset
 from ncf.data.queries import STRANGER, Queries
 from ncf.models.base import Model, Scorer, typical_new_item
-from ncf.models.fold_in import fold_in
 
 VectorScorer = Callable[[Tensor, Tensor | None], Tensor]  # a `Scorer` of users' vectors
 MOST_FOLDED_IN = 2000  # new users, when the tables grow; about a minute's work
@@ -71,9 +70,11 @@ class Network(Model):
 
     def user_vectors(self, queries: Queries) -> Tensor:
         vectors = self.users.detach()[torch.from_numpy(queries.users)]
-        for row in np.flatnonzero(queries.users == STRANGER).tolist():
+        if len(strangers := np.flatnonzero(queries.users == STRANGER)):
+            from ncf.models.fold_in import fold_in  # a quarter of a second, which few commands need to spend
+
             assert self.objective is not None
-            vectors[row] = fold_in(self, queries.history.of(np.array([row])).pairs, self.objective)
+            vectors[strangers] = fold_in(self, queries.history.of(strangers).pairs, self.objective)
         return vectors
 
     def item_vectors(self) -> Tensor:
