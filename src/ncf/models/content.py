@@ -8,6 +8,7 @@ from ncf.data.dataset import Dataset
 from ncf.kernels.content import nearest_by_terms
 from ncf.kernels.threads import in_parallel
 from ncf.models.base import Scorer, pick
+from ncf.models.item_to_item import dense_product
 from ncf.models.neighbours import Neighbourhood
 
 # Of one item's term with another's. Past that, a common term reaches only popular items.
@@ -70,7 +71,7 @@ class Content(Neighbourhood):
         links = self.incoming_links()
         # An item that is nobody's look-alike, as a new one is not, points to its own.
         links = links + diags_array((np.diff(links.indptr) == 0).astype(np.float32)) @ self.links()
-        return lambda queries, candidates: pick(self.spread(queries, links), candidates)
+        return lambda queries, candidates: pick(dense_product(self.read(queries), links), candidates)
 
 
 def _most_holders(holders: np.ndarray, askers: np.ndarray) -> int:

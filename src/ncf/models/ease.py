@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from ncf.data.dataset import Dataset
 from ncf.errors import NcfError
 from ncf.models.base import Likeness, Scorer, pick
-from ncf.models.item_to_item import ItemToItem, overlaps
+from ncf.models.item_to_item import ItemToItem, dense_product
 
 
 class EASE(ItemToItem):
@@ -54,14 +54,12 @@ class EASE(ItemToItem):
         return inverse.div_(-inverse.diagonal().clone()).fill_diagonal_(0).contiguous()
 
     def _regularised_inverse(self, matrix: csr_array) -> Tensor:
-        gram = torch.empty(matrix.shape[0], matrix.shape[0])
-        for block, shared in overlaps(matrix):
-            shared.toarray(out=gram[block].numpy())
+        gram = dense_product(matrix, matrix.T.tocsr())
         gram.diagonal().add_(self.l2)
-        factor, failed = torch.linalg.cholesky_ex(gram)
+        factor, failed = torch.linalg.cholesky_ex(gram, upper=True)
         if failed:
             raise NcfError(f"EASE cannot invert its matrix with model.l2={self.l2:g}. Raise it.")
-        return torch.cholesky_inverse(factor)
+        return torch.cholesky_inverse(factor, upper=True).mT  # it is symmetric, and comes column by column
 
     def scorer(self) -> Scorer:
         return lambda queries, candidates: pick(self._linked(self.read(queries)), candidates)

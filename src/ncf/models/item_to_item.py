@@ -1,16 +1,19 @@
 """What the models share that score an item by its links to the items in a user's history."""
 
-from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+import torch
 from scipy.sparse import csr_array
+from torch import Tensor
 
 from ncf.data.decay import faded, recency_weights
 from ncf.data.events import Events
 from ncf.data.queries import Queries
+from ncf.kernels.links import add_linked
+from ncf.kernels.threads import by_rows
 from ncf.models.base import Solved
 
-BLOCK_CELLS = 2**24
 NEGLIGIBLE = 1e-4  # of the weight of a user's latest event
 
 
@@ -38,9 +41,14 @@ class ItemToItem(Solved):
         return history.matrix(weights).sorted_indices()
 
 
-def overlaps(matrix: csr_array) -> Iterator[tuple[slice, csr_array]]:
-    """`matrix @ matrix.T`, a block of rows at a time."""
-    transposed, height = matrix.T.tocsr(), max(BLOCK_CELLS // matrix.shape[0], 1)
-    for start in range(0, matrix.shape[0], height):
-        block = slice(start, start + height)
-        yield block, matrix[block] @ transposed
+def dense_product(left: csr_array, right: csr_array) -> Tensor:
+    """`left @ right`, several times as fast as SciPy has it."""
+    product = np.zeros((left.shape[0], right.shape[1]), np.float32)
+    by_rows(add_linked, len(product), product, *_arrays(left), *_arrays(right))
+    return torch.from_numpy(product)
+
+
+def _arrays(matrix: csr_array) -> tuple[np.ndarray, ...]:
+    """Without a sign, an index needs no check for counting from the end."""
+    indices = (each.astype(np.int32, copy=False) for each in (matrix.indptr, matrix.indices))
+    return *(each.view(np.uint32) for each in indices), matrix.data

@@ -1,5 +1,7 @@
 """Item-to-item models that keep a few links for each item."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 from scipy.sparse import csr_array
@@ -9,13 +11,13 @@ from ncf.data.dataset import Dataset
 from ncf.data.decay import faded
 from ncf.data.queries import Queries
 from ncf.kernels.follows import strongest_followers
-from ncf.kernels.links import add_linked
-from ncf.kernels.threads import by_rows, in_parallel
+from ncf.kernels.threads import in_parallel
 from ncf.models.base import Likeness, Scorer, pick
 from ncf.models.counts import TIE_BREAK, relative_sales
-from ncf.models.item_to_item import ItemToItem, overlaps
+from ncf.models.item_to_item import ItemToItem, dense_product
 
 MOST_FOLLOWED = 2_000_000  # the latest events of a log, from which `Follows` counts
+BLOCK_CELLS = 2**24
 
 
 class Neighbourhood(ItemToItem):
@@ -52,18 +54,6 @@ class Neighbourhood(ItemToItem):
     def likeness_links(self) -> csr_array:
         return self.links()
 
-    def spread(self, queries: Queries, links: csr_array) -> Tensor:
-        """`histories @ links`, several times as fast as SciPy has it."""
-        scores = np.zeros((len(queries.users), links.shape[1]), np.float32)
-        by_rows(add_linked, len(scores), scores, *_arrays(self.read(queries)), *_arrays(links))
-        return torch.from_numpy(scores)
-
-
-def _arrays(matrix: csr_array) -> tuple[np.ndarray, ...]:
-    """Without a sign, an index needs no check for counting from the end."""
-    indices = (each.astype(np.int32, copy=False) for each in (matrix.indptr, matrix.indices))
-    return *(each.view(np.uint32) for each in indices), matrix.data
-
 
 class ItemKNN(Neighbourhood):
     """The summed similarity to those of an item's nearest neighbours that the user has."""
@@ -84,7 +74,7 @@ class ItemKNN(Neighbourhood):
         by_item = self.training_matrix(known.events).T.tocsr()
         counts = by_item.power(2).sum(1).clip(min=1e-15)
         neighbours, weights = self.neighbours.numpy(), self.weights.numpy()
-        for block, shared in overlaps(by_item):
+        for block, shared in _overlaps(by_item):
             for offset, item in enumerate(range(len(counts))[block]):
                 entries = slice(*shared.indptr[offset : offset + 2])
                 others, both = shared.indices[entries], shared.data[entries]
@@ -99,7 +89,15 @@ class ItemKNN(Neighbourhood):
 
     def scorer(self) -> Scorer:
         links = self.incoming_links()
-        return lambda queries, candidates: pick(self.spread(queries, links), candidates)
+        return lambda queries, candidates: pick(dense_product(self.read(queries), links), candidates)
+
+
+def _overlaps(matrix: csr_array) -> Iterator[tuple[slice, csr_array]]:
+    """`matrix @ matrix.T`, a block of rows at a time."""
+    transposed, height = matrix.T.tocsr(), max(BLOCK_CELLS // matrix.shape[0], 1)
+    for start in range(0, matrix.shape[0], height):
+        block = slice(start, start + height)
+        yield block, matrix[block] @ transposed
 
 
 class Follows(Neighbourhood):
@@ -139,7 +137,7 @@ class Follows(Neighbourhood):
         links.eliminate_zeros()
 
         def score(queries: Queries, candidates: Tensor | None) -> Tensor:
-            scores = self.spread(queries, links)
+            scores = dense_product(self.read(queries), links)
             reach = scores.amax(1, keepdim=True)
             return pick(scores.addcmul_(reach.where(reach > 0, 1), self.sales, value=TIE_BREAK), candidates)
 
