@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from ncf.data.events import Events
+from ncf.learners.history import optimizer
 from ncf.learners.history.batches import Epoch, Negatives, inclusion_chances, trainable_rows
 from ncf.learners.history.loss import batch_loss
 from ncf.learners.history.optimizer import Step, TouchedRows
@@ -88,16 +89,19 @@ def test_dropout_keeps_the_mean_and_its_gradient_drops_the_same_numbers(kind):
     assert not torch.equal(summed, passes.add_and_normalise(stream, branch, gain, 0.25)[0])
 
 
-def test_both_row_updates_agree_and_leave_other_rows_alone():
+@pytest.mark.parametrize("threads", [1, 3])
+def test_both_row_updates_agree_and_leave_other_rows_alone(threads, monkeypatch):
+    monkeypatch.setattr(optimizer, "NUMBERS_FOR_A_JOB", 10)
     random = torch.Generator().manual_seed(0)
-    start = torch.randn(30, 5, generator=random)
+    start = torch.randn(300, 5, generator=random)
     tables = [TouchedRows(start.clone(), fused) for fused in (True, False)]
     for number in range(1, 9):
-        rows, gradients = torch.randint(20, (12,), generator=random), torch.randn(12, 5, generator=random)
+        rows, gradients = torch.randint(200, (120,), generator=random), torch.randn(120, 5, generator=random)
         for table in tables:
-            table.update(rows, gradients.clone(), Step(number, 0.1, 0.05))
+            for job in table.jobs(rows, gradients.clone(), Step(number, 0.1, 0.05), threads):
+                job()
     torch.testing.assert_close(tables[0].weights, tables[1].weights, atol=1e-4, rtol=1e-4)
-    assert torch.equal(tables[0].weights[20:], start[20:])
+    assert torch.equal(tables[0].weights[200:], start[200:])
 
 
 def test_features_have_the_gradient_of_autograd():

@@ -2,6 +2,8 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +19,9 @@ ROW_MEMORY = 0.999  # longer, since a rare item has few
 EPSILON = 1e-6
 MATRIX_STEP = 0.2  # the root mean square of an orthogonalised step, which is about that of Adam's
 NEWTON_SCHULZ = 3.4445, -4.775, 2.0315  # Jordan et al., "Muon", 2024
+NUMBERS_FOR_A_JOB = 2**18  # of a table's gradient; fewer are not worth another thread
+
+Job = Callable[[], None]
 
 
 class Gradients(NamedTuple):
@@ -51,25 +56,28 @@ class TouchedRows:
         self.updated_at = weights.new_zeros(len(weights), dtype=torch.int64)
         self.slots = np.full(len(weights), -1, np.int32) if fused else None
 
-    def update(self, rows: Tensor, gradients: Tensor, step: Step) -> None:
+    def jobs(self, rows: Tensor, gradients: Tensor, step: Step, threads: int) -> list[Job]:
+        """The update, in pieces that change different rows."""
         size = step.rate * math.sqrt(1 - ROW_MEMORY**step.number)
         shrinkage = step.shrinkage if self.weights.shape[1] > 1 else 0.0  # a bias does not decay
-        if self.slots is not None:
-            state = self.weights.numpy(), self.squares.numpy(), self.updated_at.numpy(), self.slots
-            update_rows(
-                *state, rows.numpy(), gradients.numpy(), step.number, size, shrinkage, ROW_MEMORY, EPSILON
-            )
-            return
+        if self.slots is None:
+            return [partial(self._update, rows, gradients, step.number, size, shrinkage)]
+        state = self.weights.numpy(), self.squares.numpy(), self.updated_at.numpy(), self.slots
+        change = rows.numpy(), gradients.numpy(), step.number, size, shrinkage, ROW_MEMORY, EPSILON
+        count = min(threads, gradients.numel() // NUMBERS_FOR_A_JOB + 1)
+        return [partial(update_rows, share, count, *state, *change) for share in range(count)]
+
+    def _update(self, rows: Tensor, gradients: Tensor, number: int, size: float, shrinkage: float) -> None:
         # Unlike index_add, this sums in a fixed order on a GPU.
         summed = torch.sparse_coo_tensor(
             rows[None], gradients, self.weights.shape, check_invariants=False
         ).coalesce()
         rows, gradients = summed.indices()[0], summed.values()
-        elapsed = (step.number - self.updated_at[rows])[:, None]
+        elapsed = (number - self.updated_at[rows])[:, None]
         squares = self.squares[rows] * ROW_MEMORY**elapsed + (1 - ROW_MEMORY) * gradients.square()
         kept = self.weights[rows] * torch.exp(-shrinkage * elapsed)
         self.weights[rows] = kept - size * gradients / (squares.sqrt() + EPSILON)
-        self.squares[rows], self.updated_at[rows] = squares, step.number
+        self.squares[rows], self.updated_at[rows] = squares, number
 
 
 class Optimizer:
@@ -107,26 +115,29 @@ class Optimizer:
             [each if each.is_sparse else each.to_sparse(1) for each in tables],
         )
 
-    @torch.no_grad()
-    def update(self, parts: list[Gradients], step: Step) -> None:
-        """Apply the sum of these gradients and of the other processes'."""
+    def jobs(self, parts: list[Gradients], step: Step, threads: int) -> list[Job]:
+        """What applies the sum of these gradients and of the other processes'. They may run side by side."""
         gradient = distributed.add_up(sum((part.dense for part in parts[1:]), parts[0].dense))
-        for parameter, direction in zip(
-            self.dense, self._directions(gradient, step).split(self.sizes), strict=True
-        ):
-            if parameter.ndim > 1:
-                parameter.mul_(math.exp(-step.shrinkage))
-            parameter.sub_(direction.view_as(parameter), alpha=step.rate)
+        jobs: list[Job] = [partial(self._update_dense, gradient, step)]
         for index, table in enumerate(self.tables):
             rows = torch.cat([part.tables[index]._indices()[0] for part in parts])
             values = torch.cat([part.tables[index]._values() for part in parts])
-            table.update(distributed.end_to_end(rows), distributed.end_to_end(values), step)
+            jobs += table.jobs(distributed.end_to_end(rows), distributed.end_to_end(values), step, threads)
+        return jobs
 
     def state(self) -> dict[str, Tensor]:
         state = {"momenta": self.momenta, "squares": self.squares}
         for index, table in enumerate(self.tables):
             state |= {f"squares.{index}": table.squares, f"updated_at.{index}": table.updated_at}
         return state
+
+    @torch.no_grad()
+    def _update_dense(self, gradient: Tensor, step: Step) -> None:
+        directions = self._directions(gradient, step).split(self.sizes)
+        for parameter, direction in zip(self.dense, directions, strict=True):
+            if parameter.ndim > 1:
+                parameter.mul_(math.exp(-step.shrinkage))
+            parameter.sub_(direction.view_as(parameter), alpha=step.rate)
 
     def _directions(self, gradient: Tensor, step: Step) -> Tensor:
         self.momenta.lerp_(gradient, 1 - MOMENTUM)

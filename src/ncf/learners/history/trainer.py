@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,13 +71,15 @@ class HistoryTrainer:
         self.model.train()
         epoch = Epoch(self.events, self.chances, self.model.length + 1, self.recipe.repeats, seed)
         totals = torch.zeros(2, dtype=torch.float64, device=self.optimizer.momenta.device)
-        with self._smoothed(number), self._workers() as for_each:
+        threads = min(torch.get_num_threads(), self.parts) if self.recipe.batch_size >= FEWEST_TO_SHARE else 1
+        with self._smoothed(number), self._workers(threads) as for_each:
             for step, first in enumerate(self.firsts, (number - 1) * len(self.firsts) + 1):
                 rows = min(self.firsts.step, self.examples - first)
                 bounds = first + np.arange(self.parts + 1) * rows // self.parts
                 firsts, stops = (distributed.share(each).tolist() for each in (bounds[:-1], bounds[1:]))
                 results = list(for_each(partial(self._part, epoch), firsts, stops))
-                self.optimizer.update([gradients for gradients, _ in results], self._step(step))
+                jobs = self.optimizer.jobs([gradients for gradients, _ in results], self._step(step), threads)
+                list(for_each(call, jobs))
                 totals += sum(tally for _, tally in results)
                 advance(rows)
         distributed.average(self.model.buffers())
@@ -122,12 +125,11 @@ class HistoryTrainer:
             weights.lerp_(earlier[name], share)
 
     @contextmanager
-    def _workers(self) -> Iterator[Callable[..., Any]]:
+    def _workers(self, threads: int) -> Iterator[Callable[..., Any]]:
         """A `map` over parts. Threads that take whole parts share every step, and never spin."""
         if self.runtime.device != "cpu" or not self.model.trains_side_by_side:
             yield map
             return
-        threads = min(torch.get_num_threads(), self.parts) if self.recipe.batch_size >= FEWEST_TO_SHARE else 1
         with torch_threads(1), ThreadPoolExecutor(threads, initializer=_start_worker) as pool:
             yield pool.map
 
