@@ -16,7 +16,7 @@ def defined(scores):
 @pytest.mark.parametrize("items", [1, 3, 16, 37, 20_001])
 def test_both_kernels_give_the_defined_terms(items):
     random = np.random.default_rng(items)
-    rows = [random.normal(size=items), random.pareto(1, items), 1e-12 * random.random(items), [0.1] * items]
+    rows = [random.normal(size=items), random.pareto(1, items), 1e-22 * random.random(items), [0.1] * items]
     scores, is_new = np.array(rows, np.float32), random.random(items) < 0.3
     standard, flat = defined(scores)
 

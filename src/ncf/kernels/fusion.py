@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from ncf.kernels.jit import inlined, lean_kernel
-from ncf.kernels.simd import LANES, fill, load, total
+from ncf.kernels.lanes import highest
+from ncf.kernels.simd import LANES, at_least, fill, load, total
 from ncf.kernels.threads import by_rows, share
 
 # A member's weights. A known item has two terms: its standard score, and that with its extremes flattened.
@@ -20,6 +21,7 @@ from ncf.kernels.threads import by_rows, share
 LINEAR, FLAT, NEW_FLAT, NEW_CONSTANT, TERMS = range(5)
 
 single: Any = np.float32  # keeps the arithmetic in float32
+LEAST_REACH = 1e-30  # scores that differ by less count as nearly equal
 FRACTION_BITS = 23
 ROOT_OF_A_HALF = int(np.float32(0.5**0.5).view(np.int32))
 
@@ -28,20 +30,23 @@ ROOT_OF_A_HALF = int(np.float32(0.5**0.5).view(np.int32))
 def _standardising(scores: ndarray, row: int) -> tuple[float, float]:
     """The row's mean, and the factor that gives it a deviation of 1."""
     whole = scores.shape[1] - scores.shape[1] % LANES
-    first, sums = scores[row, 0], fill(0)  # without the first, a row of equal scores is exactly its mean
+    first, sums, reaches = scores[row, 0], fill(0), fill(LEAST_REACH)
     for column in range(0, whole, LANES):
-        sums = sums + (load(scores, row, column) - first)
-    summed = total(sums)
+        offsets = load(scores, row, column) - first  # so that a row of equal scores is exactly its mean
+        sums, reaches = sums + offsets, at_least(at_least(offsets, fill(0) - offsets), reaches)
+    summed, reach = total(sums), highest(reaches)
     for score in scores[row, whole:]:
-        summed += score - first
-    mean, squares = first + summed / single(scores.shape[1]), fill(0)
+        summed, reach = summed + (score - first), max(reach, abs(score - first))
+
+    # A history that has long faded gives scores whose own squares would be too small for a float32.
+    mean, scale, squares = first + summed / single(scores.shape[1]), single(1) / reach, fill(0)
     for column in range(0, whole, LANES):
-        centred = load(scores, row, column) - mean
+        centred = (load(scores, row, column) - mean) * scale
         squares = squares + centred * centred
     squared = total(squares)
     for score in scores[row, whole:]:
-        squared += (score - mean) ** 2
-    return mean, single(math.sqrt(scores.shape[1] / max(squared, 1e-40)))
+        squared += ((score - mean) * scale) ** 2
+    return mean, single(scale * math.sqrt(scores.shape[1] / max(squared, 0.5)))  # less only below LEAST_REACH
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""What the history kernels need beyond `ncf.kernels.simd`: bfloat16 storage, exponentials and dropout."""
+"""What some kernels need beyond `ncf.kernels.simd`: bfloat16 storage, exponentials and dropout."""
 
 import math
 from typing import Any

@@ -1,4 +1,4 @@
-"""The second half of a fused step: `ncf.training.optimizers` on a thread's share of the weights."""
+"""The second half of a fused step: `ncf.learners.neumf.optimizers` on a thread's share of the weights."""
 
 from typing import NamedTuple
 
