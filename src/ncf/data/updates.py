@@ -103,9 +103,9 @@ def _without_copies(
     keys = {"user": events.users(), "item": events.items}
     if by_time and events.times is not None:
         keys["time"] = events.times
-    if events.amounts is not None and (events.amounts[~is_new] == 0).any():
-        keys["is_view"] = events.amounts == 0  # where times are whole days, it is not that day's purchase
     if events.amounts is not None:
+        if (events.amounts[~is_new] == 0).any():
+            keys["is_view"] = events.amounts == 0  # where times are whole days, it is not that day's purchase
         # A dislike and a like at one time are one rating, which the newer log corrects.
         keys["is_return"] = (events.amounts < 0) & (events.amounts != DISLIKE)
 

@@ -40,6 +40,8 @@ class Content(Neighbourhood):
         self.welcome(0, 0, known)
 
     def welcome(self, n_users: int, n_items: int, known: Dataset) -> None:
+        if n_items == len(self.neighbours):
+            return
         features, popularity = known.features, known.events.positives.popularity()
         assert features is not None
         by_popularity = np.argsort(-popularity, kind="stable")[: np.count_nonzero(popularity)]

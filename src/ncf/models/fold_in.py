@@ -27,11 +27,14 @@ _sharing_out = Lock()  # BLAS's limit holds for the whole process, so callers wh
 def fold_in(model: Any, rows: Pairs, recipe: FoldInSettings) -> Tensor:
     """A vector for each user of `rows`. Each is fitted alone, so it does not depend on the others."""
     threads = min(torch.get_num_threads(), rows.n_users)
+    # Idle threads spin, both torch's and those of SciPy's BLAS.
+    with torch_threads(1), torch.inference_mode(False):
+        trained = model.users.detach()[:: len(model.users) // 2000 + 1]
+        centre, spread = trained.mean(0), trained.std(0, correction=0) + 1e-6
 
-    def fit(user: int) -> Tensor:
-        return _fit(model, rows.of(np.array([user])), recipe)
+        def fit(user: int) -> Tensor:
+            return _fit(model, rows.of(np.array([user])), recipe, centre, spread)
 
-    with torch_threads(1):  # idle threads spin, both torch's and those of SciPy's BLAS
         if threads == 1:
             return torch.stack([fit(user) for user in range(rows.n_users)])
         with _sharing_out, threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
@@ -40,13 +43,11 @@ def fold_in(model: Any, rows: Pairs, recipe: FoldInSettings) -> Tensor:
 
 @torch.inference_mode(False)
 @torch.enable_grad()
-def _fit(model: Any, row: Pairs, recipe: FoldInSettings) -> Tensor:
+def _fit(model: Any, row: Pairs, recipe: FoldInSettings, centre: Tensor, spread: Tensor) -> Tensor:
     """Minimise the training objective of a `Network` for the one user of `row`.
 
     Its values, if it has any, take the place of sampled negatives. The result is the same on every call.
     """
-    trained = model.users.detach()[:: len(model.users) // 2000 + 1]
-    centre, spread = trained.mean(0), trained.std(0, correction=0) + 1e-6
     if not len(row):
         return centre
     items, targets = row.items, row.values

@@ -126,7 +126,7 @@ class HistoryModel(Model):
         if self.descriptions is not None and known.features is not None:
             untrained = np.flatnonzero(~vectors.any(1))
             self.descriptions.take(known.features, untrained, known.new_items() | ~known.features.listed)
-        else:
+        elif n_items < len(vectors):
             vectors[n_items:] = _from_their_users(vectors[:n_items], known.events)
             biases[n_items:] = typical_new_item(biases[:n_items], known.events)
 
